@@ -1,0 +1,1 @@
+"""Checkers that share no logic with the passes that they check."""

@@ -1,0 +1,58 @@
+"""What a load or store knows about its memory. The facts travel from `prim` down to `mach`."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+from xdsl.irdl import irdl_attr_definition
+
+from stretto.dialects.records import RecordAttr
+
+LOOP_SCOPE = "loop."
+"""The prefix of a scope that holds only within one run of the loop whose hints declare it."""
+
+
+@dataclass(frozen=True)
+class Access:
+    """A copy of an access inherits every fact, with two exceptions.
+
+    A pass that brings different iterations of a loop together first applies `across_iterations`.
+    A pass that merges two accesses, or moves one above its guard, keeps only what stays true.
+    """
+
+    align: int = 1
+    volatile: bool = False
+    ordering: str = ""
+    """For an atomic access: unordered, monotonic, acquire, release, acq_rel or seq_cst."""
+    tbaa: tuple[str, ...] = ()
+    """`type@offset` from the enclosing struct down to the scalar, then its ancestors, the root last.
+
+    Two accesses with one root can alias only if the first entry of one is in the path of the other.
+    """
+    scopes: tuple[str, ...] = ()
+    apart: tuple[str, ...] = ()
+    """This access has no dependence on one that is in any of these scopes."""
+    base: str = ""
+    """The object that the address points into, where that is known."""
+    dereferenceable: bool = False
+    """The access cannot trap wherever its address is available, so a load may be speculated."""
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it may be removed, merged or reordered as its address allows."""
+        return not (self.volatile or self.ordering)
+
+    def across_iterations(self, declared: Collection[str]) -> "Access":
+        """The facts that hold between different iterations of a loop that declares these scopes."""
+
+        def lasting(scopes: tuple[str, ...]) -> tuple[str, ...]:
+            return tuple(scope for scope in scopes if scope in declared or not scope.startswith(LOOP_SCOPE))
+
+        return (
+            replace(self, scopes=lasting(self.scopes), apart=lasting(self.apart)) if self.scopes or self.apart else self
+        )
+
+
+@irdl_attr_definition
+class AccessAttr(RecordAttr[Access]):
+    name = "prim.access"
+    record = Access

@@ -1,0 +1,43 @@
+"""What a module is compiled for. It lives in the IR, so that a cut pipeline goes on the same way."""
+
+from dataclasses import dataclass
+
+from xdsl.ir import Operation
+from xdsl.irdl import irdl_attr_definition
+
+from stretto.dialects.records import RecordAttr
+
+_KEY = "prim.target"
+
+
+@dataclass(frozen=True)
+class Target:
+    cpu: str = "rocket"
+    """A shipped model's name, or the path of a model file."""
+    level: int = 2
+    """The optimisation level, which sets how much code growth a pass may buy speed with."""
+    pic: bool = False
+    extensions: tuple[str, ...] | None = None
+    """Extensions beyond RV64GC, such as `zba`; None means those of the model."""
+    frame_pointer: bool = False
+    triple: str = ""
+    """The triple of LLVM IR that was built for another target's ABI, which we cannot generate code for."""
+    source: str = ""
+    """The file that the module was read from."""
+
+
+@irdl_attr_definition
+class TargetAttr(RecordAttr[Target]):
+    name = "prim.target"
+    record = Target
+
+
+def target_of(op: Operation) -> Target:
+    """The target of the module around `op`."""
+    module = op.get_toplevel_object()
+    stored = module.attributes.get(_KEY) if isinstance(module, Operation) else None
+    return stored.data if isinstance(stored, TargetAttr) else Target()
+
+
+def set_target(module: Operation, target: Target) -> None:
+    module.attributes[_KEY] = TargetAttr(target)

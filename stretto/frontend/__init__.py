@@ -1,0 +1,1 @@
+"""Readers that turn C, LLVM IR and upstream MLIR into our dialects."""

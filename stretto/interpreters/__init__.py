@@ -1,0 +1,1 @@
+"""What programs mean, and how long they take."""

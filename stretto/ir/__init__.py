@@ -1,0 +1,1 @@
+"""Building and editing the IR, below every analysis and pass."""

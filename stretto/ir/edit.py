@@ -1,0 +1,161 @@
+"""Edits of ops, blocks and edges that keep the IR in SSA form, at the `cfg` and `mach` levels alike."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+
+from stretto.dialects import cfg, mach
+from stretto.dialects.cfg import Branch, Edge
+from stretto.dialects.symbols import Function
+
+ValueMap = dict[SSAValue, SSAValue]
+
+
+def defined_functions(module: ModuleOp) -> list[Function]:
+    return [op for op in module.body.ops if isinstance(op, Function) and not op.is_declaration]
+
+
+def nested_blocks(region: Region) -> Iterator[Block]:
+    """The blocks of a region and of all the regions in it, each before those that it holds."""
+    pending = [iter(list(region.blocks))]
+    while pending:
+        block = next(pending[-1], None)
+        if block is None:
+            pending.pop()
+            continue
+        yield block
+        inner = [nested for op in block.ops for held in op.regions for nested in held.blocks]
+        if inner:
+            pending.append(iter(inner))
+
+
+def nested_ops(region: Region) -> list[Operation]:
+    return [op for block in nested_blocks(region) for op in block.ops]
+
+
+def erase(op: Operation) -> None:
+    """Remove an op whose results are unused, or used only by ops that are also about to go."""
+    op.detach()
+    op.drop_all_references()
+
+
+def replace(op: Operation, *values: SSAValue) -> None:
+    """Remove an op; its users get these values in place of its results."""
+    for result, value in zip(op.results, values, strict=True):
+        result.replace_all_uses_with(value)
+    erase(op)
+
+
+def move_before(op: Operation, anchor: Operation) -> None:
+    assert anchor.parent is not None
+    op.detach()
+    anchor.parent.insert_op_before(op, anchor)
+
+
+def set_terminator(block: Block, new: cfg.Terminator) -> None:
+    """Replace a block's terminator, keeping what it says about the block but not about the branch."""
+    old = cfg.terminator(block)
+    kept = old.flow
+    new.update_flow(label=kept.label, superblock=kept.superblock, loop=new.flow.loop or kept.loop)
+    erase(old)
+    block.add_op(new)
+
+
+def new_block(after: Block, argument_types: Iterable[Attribute] = ()) -> Block:
+    assert after.parent is not None
+    block = Block(arg_types=argument_types)
+    after.parent.insert_block_after(block, after)
+    return block
+
+
+def jump_like(branch: Operation, edge: Edge) -> Branch:
+    """A new unconditional branch of the same level as `branch`."""
+    if not isinstance(branch, mach.MachOp):
+        return cfg.BrOp.to([edge])
+    return mach.JumpOp.to([edge], registers=branch.registers and mach.Registers())
+
+
+def split_edge(branch: Branch, position: int) -> Block:
+    """Put a new block, which only jumps on, on one edge."""
+    block = new_block(branch.block)
+    jump = jump_like(branch, branch.edges()[position])
+    jump.update_flow(loop=branch.flow.loop)
+    block.add_op(jump)
+    branch.set_edge(position, Edge(block))
+    return block
+
+
+def branches_to(block: Block) -> list[Branch]:
+    """Each branch to a block, once. The order is arbitrary, so it must not reach the output."""
+    branches = list(dict.fromkeys(use.operation for use in block.uses))
+    assert all(isinstance(branch, Branch) for branch in branches)
+    return branches  # pyright: ignore[reportReturnType]
+
+
+def remove_arguments(block: Block, positions: Collection[int]) -> None:
+    """Drop block arguments that are no longer used, and what branches pass to them."""
+
+    def kept(arguments: Sequence[SSAValue]) -> list[SSAValue]:
+        return [value for position, value in enumerate(arguments) if position not in positions]
+
+    for branch in branches_to(block):
+        branch.set_edges([Edge(to, kept(passed) if to is block else passed) for to, passed in branch.edges()])
+    for position in sorted(positions, reverse=True):
+        block.erase_arg(block.args[position], safe_erase=False)
+
+
+def erase_blocks(blocks: Iterable[Block]) -> None:
+    """Remove blocks that nothing outside them refers to."""
+    for block in blocks:
+        assert block.parent is not None
+        block.parent.detach_block(block)
+        block.drop_all_references()
+
+
+def remove_unreachable_blocks(region: Region) -> bool:
+    assert region.first_block is not None
+    reached = {region.first_block}
+    pending = [region.first_block]
+    while pending:
+        last = pending.pop().last_op
+        for successor in last.successors if last is not None else ():
+            if successor not in reached:
+                reached.add(successor)
+                pending.append(successor)
+    dead = [block for block in region.blocks if block not in reached]
+    erase_blocks(dead)
+    return bool(dead)
+
+
+def clone_op(op: Operation, values: ValueMap) -> Operation:
+    """A copy of an op that reads mapped values. Its results are added to the map."""
+    return op.clone(values) if op.regions else op.clone_without_regions(values)
+
+
+def clone_blocks(blocks: Sequence[Block], values: ValueMap) -> dict[Block, Block]:
+    """Detached copies of blocks, which branch to one another as the originals do.
+
+    `values` gains the copy of each value. Uses outside the blocks are left alone: see `repair_ssa`.
+    """
+    copies = {block: Block(arg_types=block.arg_types) for block in blocks}
+    for block, copy in copies.items():
+        copy.name_hint = block.name_hint
+        for old, new in zip(block.args, copy.args, strict=True):
+            values[old], new.name_hint = new, old.name_hint
+    targets = dict(copies)
+    pairs: list[tuple[Operation, Operation]] = []
+    for block, copy in copies.items():
+        for op in block.ops:
+            if op.regions:
+                twin = op.clone(values, targets, clone_operands=False)
+                pairs += zip(op.walk(), twin.walk(), strict=True)
+            else:
+                twin = op.clone_without_regions(values, targets, clone_operands=False)
+                pairs.append((op, twin))
+            copy.add_op(twin)
+    # Operands come last, because a use may stand in an earlier block than its definition.
+    for op, twin in pairs:
+        if op.operands:
+            twin.operands = [values.get(value, value) for value in op.operands]
+    return copies

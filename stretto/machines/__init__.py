@@ -1,0 +1,1 @@
+"""Registers, the calling convention and the timing models of cores."""

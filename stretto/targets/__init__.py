@@ -1,0 +1,1 @@
+"""Writers of assembly and LLVM IR."""

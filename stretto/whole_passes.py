@@ -1,0 +1,74 @@
+"""Passes for `xdsl-opt` that stand for a whole pipeline, or set one up."""
+
+from dataclasses import dataclass, fields, replace
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from stretto.catalog import PASSES
+from stretto.checks.ssa import check_ssa
+from stretto.dialects.target import set_target, target_of
+from stretto.errors import StrettoError
+from stretto.pipeline import OPTIMISE, passes_for, run_passes
+
+
+@dataclass(frozen=True)
+class Verify(ModulePass):
+    """Checks what xDSL's verifier does not: that each definition dominates its uses."""
+
+    name = "stretto-verify"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        check_ssa(op)
+
+
+@dataclass(frozen=True)
+class SetTarget(ModulePass):
+    """Records in the module what later passes compile for."""
+
+    name = "stretto-target"
+
+    cpu: str | None = None
+    """A shipped model's name, or the path of a model file."""
+    level: int | None = None
+    """The optimisation level, from 0 to 3."""
+    pic: bool | None = None
+    """Generate position-independent code."""
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        if self.level not in (None, 0, 1, 2, 3):
+            raise StrettoError(f"{self.name}: the level must be from 0 to 3")
+        options = {field.name: getattr(self, field.name) for field in fields(SetTarget)}
+        set_target(op, replace(target_of(op), **{name: value for name, value in options.items() if value is not None}))
+
+
+@dataclass(frozen=True)
+class Compile(SetTarget):
+    """Runs the passes of `stretto cc`, down to allocated `mach`."""
+
+    name = "stretto-compile"
+
+    disable: tuple[str, ...] = ()
+    """Passes to leave out."""
+    profile: str | None = None
+    """A file from `stretto run --profile-out`."""
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        super().apply(ctx, op)
+        check_ssa(op)
+        run_passes(op, passes_for(target_of(op).level, self.disable, self.profile))
+
+
+@dataclass(frozen=True)
+class Optimize(Compile):
+    """Runs the loop and superblock passes, with upstream dialects in and out."""
+
+    name = "stretto-optimize"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        SetTarget.apply(self, ctx, op)
+        check_ssa(op)
+        _, *passes = passes_for(target_of(op).level, self.disable, self.profile, OPTIMISE)
+        into, back = PASSES["convert-upstream-to-cfg"]()(keep_memrefs=True), PASSES["convert-cfg-to-upstream"]()()
+        run_passes(op, [into, *passes, back])
