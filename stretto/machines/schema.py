@@ -15,6 +15,8 @@ Positive = Annotated[int, 1]
 class Core:
     issue_width: Positive = 1
     """The instructions that can start in one cycle."""
+    write_back: int = 0
+    """The cycles from the issue of an integer instruction to its turn at the register file's write port."""
     source: str = ""
     """In every table: where its numbers come from, as text or as a key of `[sources]`."""
 
@@ -47,6 +49,8 @@ class EarlyExit:
     bits: tuple[int, ...]
     latencies: tuple[Positive, ...]
     """`latencies[i]` holds for a value of at most `bits[i]` bits. A negative value has 64."""
+    divisor: int | None = None
+    """For a divider: the operand whose bits are subtracted. A negative difference counts as 64."""
 
     def latency(self, bits: int) -> int:
         steps = zip(self.bits, self.latencies, strict=True)
@@ -64,7 +68,7 @@ class Timing:
     holds_result: bool = True
     """A later write of the same register waits for this one, as a read would."""
     needs_idle_port: bool = False
-    """Its result waits for a cycle in which no other instruction writes an integer register."""
+    """Its result needs an issue slot that writes no integer register, `core.write_back` cycles before it is read."""
     source: str = ""
 
 
@@ -107,12 +111,16 @@ class Branches:
 class Predictor:
     fetch_bytes: Positive = 4
     """Instructions are fetched, and branches looked up, in aligned groups of this size."""
+    fetch_queue: Positive = 5
+    """The groups by which fetching can run ahead, which hides its bubbles behind other stalls."""
     targets: Positive = 32
     """Entries in the branch target buffer."""
     counters: Positive = 512
     counter_bits: Positive = 2
     history_bits: int = 8
     """The recent branch outcomes that, with the address, choose a counter."""
+    history_hash_bits: int = 8
+    """The bits that those outcomes are squeezed into first."""
     return_stack: int = 8
     source: str = ""
 
@@ -126,6 +134,8 @@ class StoreToLoad:
     penalty: int = 0
     alias_bytes: int = 0
     """Addresses that differ by a multiple of this count as the same; 0 if none do."""
+    held_by_loads: bool = False
+    """An unbroken run of loads keeps the store in its buffer, and so keeps the window open."""
     source: str = ""
 
 
