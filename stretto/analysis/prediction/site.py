@@ -1,0 +1,112 @@
+"""What a prediction rule may ask about a branch."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from xdsl.ir import Block, SSAValue
+
+from stretto.analysis.dominance import DominatorTree
+from stretto.analysis.graph import FlowGraph
+from stretto.analysis.loops import Loop, LoopForest
+from stretto.analysis.prediction.hazards import Hazard, hazards_in
+from stretto.dialects import cfg, prim
+from stretto.dialects.symbols import Function
+from stretto.ir.builder import constant_of, defining_op
+
+_LOOK_AHEAD = 8
+"""How many unconditional jumps are followed from a successor."""
+
+
+class Survey:
+    """The analyses of one function that the rules share. Each is made when first needed."""
+
+    def __init__(self, function: Function) -> None:
+        self.function = function
+        self.graph = FlowGraph(function.body)
+        self._hazards: dict[Block, frozenset[Hazard]] = {}
+
+    @cached_property
+    def loops(self) -> LoopForest:
+        return LoopForest(self.graph)
+
+    @cached_property
+    def post_dominators(self) -> DominatorTree:
+        return DominatorTree.post(self.graph)
+
+    @cached_property
+    def position(self) -> dict[Block, int]:
+        """The order in which the blocks are written."""
+        return {block: at for at, block in enumerate(self.function.body.blocks)}
+
+    def hazards(self, block: Block) -> frozenset[Hazard]:
+        if block not in self._hazards:
+            self._hazards[block] = hazards_in(block)
+        return self._hazards[block]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The test on which a branch takes its first successor. A constant stands on the right."""
+
+    predicate: str
+    left: SSAValue
+    right: SSAValue
+
+    @property
+    def constant(self) -> int | None:
+        return constant_of(self.right)
+
+
+class Site:
+    """A branch with several successors, which are named by their positions."""
+
+    def __init__(self, branch: cfg.Branch, survey: Survey) -> None:
+        self.branch = branch
+        self.survey = survey
+        self.block = branch.block
+        self.targets = list(branch.successors)
+
+    @property
+    def loop(self) -> Loop | None:
+        """The innermost loop around the branch."""
+        return self.survey.loops.innermost(self.block)
+
+    @cached_property
+    def comparison(self) -> Comparison | None:
+        """The integer, pointer or float comparison that a two-way branch tests."""
+        op = defining_op(self.branch.condition) if type(self.branch) is cfg.CondBrOp else None
+        if not isinstance(op, prim.ICmpOp | prim.FCmpOp):
+            return None
+        left, right = op.operands
+        if type(op) is prim.ICmpOp and constant_of(left) is not None:
+            return Comparison(prim.SWAPPED_PREDICATE[op.keyword], right, left)
+        return Comparison(op.keyword, left, right)
+
+    def where(self, test: Callable[[Block], object]) -> frozenset[int]:
+        """The positions of the successors that pass a test."""
+        return frozenset(position for position, target in enumerate(self.targets) if test(target))
+
+    def run_from(self, target: Block) -> Iterator[Block]:
+        """A successor and the blocks that it leads to unconditionally, within this iteration."""
+        for _ in range(_LOOK_AHEAD):
+            if self.closes_loop(target):
+                return
+            yield target
+            if type(jump := target.last_op) is not cfg.BrOp:
+                return
+            target = jump.successors[0]
+
+    def own_blocks(self, target: Block) -> list[Block]:
+        """The part of `run_from` that the branch can avoid: the blocks that do not post-dominate it."""
+        post_dominators = self.survey.post_dominators
+        return [block for block in self.run_from(target) if not post_dominators.dominates(block, self.block)]
+
+    def closes_loop(self, target: Block) -> bool:
+        """Whether `target` is the header of a loop around the branch."""
+        loop = self.survey.loops.innermost(target)
+        return loop is not None and loop.header is target and self.block in loop
+
+    def hazards(self, target: Block) -> frozenset[Hazard]:
+        """The hazards that not taking this successor would avoid."""
+        return frozenset(hazard for block in self.own_blocks(target) for hazard in self.survey.hazards(block))
