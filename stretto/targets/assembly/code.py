@@ -1,0 +1,151 @@
+"""A function's blocks as text: labels, fall-throughs, jump tables, and branches that must reach far.
+
+    mach.blt [a0, a1], ^next, ^far          blt  a0, a1, .Lnext
+                                            j    .Lfar
+
+Sizes are upper bounds, since the assembler compresses instructions and the linker shortens calls.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate
+
+from xdsl.ir import Block
+
+from stretto.dialects import cfg, mach
+from stretto.dialects.symbols import Linkage
+from stretto.targets.assembly.data import binding, section
+from stretto.targets.assembly.instructions import line, lines_of, registers_of
+from stretto.targets.assembly.names import Names, comment
+
+BRANCH_REACH = 4096
+JUMP_REACH = 1 << 20
+_TWO_INSTRUCTIONS = ("\tcall\t", "\ttail\t", "\tlla\t", "\tla.")
+_AGAINST_ZERO = {"beq": "beqz", "bne": "bnez", "blt": "bltz", "bge": "bgez"}
+_LONGEST_EXIT = 2 * 20 + 4
+"""Bytes for a branch and two jumps of the longest kind."""
+
+
+@dataclass
+class _Text:
+    """One block."""
+
+    label: str
+    align: int
+    note: str
+    lines: list[str] = field(default_factory=list[str])
+    branch: mach.ConditionalBranchOp | None = None
+    targets: Sequence[int] = ()
+    """Where the branch or jump at its end goes."""
+    size: int = 0
+    landing: str = ""
+    """The label that jumps from beyond the reach of `j` arrive at."""
+
+
+class FunctionWriter:
+    def __init__(self, function: mach.FuncOp, number: int, names: Names) -> None:
+        self.function, self.names = function, names
+        self.position = {block: at for at, block in enumerate(function.body.blocks)}
+        ends = [block.last_op for block in self.position]
+        self.tables = {op.table: op for op in ends if isinstance(op, mach.JumpTableOp)}
+        for table in self.tables:
+            names.define_private(table)
+        self.blocks = [self._text(block, f".LBB{number}_{at}") for block, at in self.position.items()]
+        self.starts: list[int] = []
+        self._measure()
+
+    def _text(self, block: Block, label: str) -> _Text:
+        last = cfg.terminator(block)
+        text = _Text(self.names.fresh(label), last.flow.align, last.flow.label)
+        for op in block.ops:
+            if isinstance(op, mach.ConditionalBranchOp | mach.JumpOp):
+                text.targets = [self.position[target] for target in op.successors]
+                if isinstance(op, mach.ConditionalBranchOp) and text.targets[0] != text.targets[1]:
+                    text.branch = op
+                continue
+            lines = lines_of(op, self.names)
+            text.lines += lines
+            if isinstance(op, mach.InlineAsmOp):
+                text.size += 32 * sum(1 + written.count(";") for written in lines)  # any of them may be a long `li`
+            elif not isinstance(op, mach.CfiOp):
+                text.size += sum(8 if written.startswith(_TWO_INSTRUCTIONS) else 4 for written in lines)
+        return text
+
+    def _measure(self) -> None:
+        """Find where each block starts: first with every exit at its longest, then at what that leaves it."""
+        exits = [_LONGEST_EXIT + 12] * len(self.blocks)
+        for _ in range(3):
+            sizes = (text.align + text.size + size for text, size in zip(self.blocks, exits, strict=True))
+            self.starts = list(accumulate(sizes, initial=0))
+            if self.starts[-1] >= JUMP_REACH:
+                continue
+            exits = [4 * len(list(self._exit(at))) for at in range(len(self.blocks))]
+
+    def _distance(self, source: int, target: int) -> int:
+        """At most this many bytes lie between the exit of one block and the start of another."""
+        if target <= source:
+            return self.starts[source + 1] - self.starts[target]
+        exit_start = self.starts[source] + self.blocks[source].align + self.blocks[source].size
+        return self.starts[target] + self.blocks[target].align - exit_start
+
+    def _exit(self, at: int) -> Iterator[str]:
+        text = self.blocks[at]
+        if text.branch is None:
+            if text.targets and text.targets[0] != at + 1:
+                yield from self._jump(at, text.targets[0])
+            return
+        spelling, (taken, other) = text.branch.row.spelling, text.targets
+        chances = text.branch.flow.probabilities
+        # The branch goes to the block that does not follow; if neither does, to the likelier one.
+        if taken == at + 1 or (other != at + 1 and chances and chances[1] > chances[0]):
+            spelling, taken, other = mach.NEGATED_BRANCH[spelling], other, taken
+        read = registers_of(text.branch).read
+        if self._distance(at, taken) < BRANCH_REACH:
+            yield _branch(spelling, read, self.blocks[taken].label)
+        else:
+            past = f"{text.label}.past"
+            yield _branch(mach.NEGATED_BRANCH[spelling], read, past)
+            yield from self._jump(at, taken)
+            yield f"{past}:"
+        if other != at + 1:
+            yield from self._jump(at, other)
+
+    def _jump(self, source: int, target: int) -> Iterator[str]:
+        text = self.blocks[target]
+        if self._distance(source, target) < JUMP_REACH:
+            yield line("j", text.label)
+            return
+        # A longer jump needs a register, and none is known to be free, so one is borrowed until it lands.
+        text.landing = f"{text.label}.landing"
+        yield from (line("addi", "sp", "sp", -16), line("sd", "t1", "0(sp)"), line("jump", text.landing, "t1"))
+
+    def lines(self) -> Iterator[str]:
+        function, name = self.function, self.names.symbol(self.function.sym_name)
+        exits = [list(self._exit(at)) for at in range(len(self.blocks))]
+        yield section(".text", "ax", function.linkage)
+        yield from binding(function, self.names, defined=True)
+        yield line(".balign", max(function.linkage.align, 4, self.blocks[0].align))
+        yield from (line(".type", f"{name},@function"), f"{name}:", line(".cfi_startproc"))
+        for at, text in enumerate(self.blocks):
+            if text.landing:
+                yield from (line("j", text.label), f"{text.landing}:")
+                yield from (line("ld", "t1", "0(sp)"), line("addi", "sp", "sp", 16))
+            if at:
+                if text.align > 2:
+                    yield line(".balign", text.align)
+                yield f"{text.label}:\t{comment(text.note)}" if text.note else f"{text.label}:"
+            yield from text.lines
+            yield from exits[at]
+        if not any(text.size or lines for text, lines in zip(self.blocks, exits, strict=True)):
+            yield line("unimp")  # two functions may not share an address
+        yield from (line(".cfi_endproc"), line(".size", name, f".-{name}"))
+        for table, op in self.tables.items():
+            yield section(".data.rel.ro", "aw", Linkage(comdat=function.linkage.comdat))
+            yield from (line(".balign", 8), f"{self.names.symbol(table)}:")
+            yield from (line(".quad", self.blocks[self.position[target]].label) for target in op.successors)
+
+
+def _branch(spelling: str, read: Sequence[str], label: str) -> str:
+    if read[1] == "zero" and spelling in _AGAINST_ZERO:
+        return line(_AGAINST_ZERO[spelling], read[0], label)
+    return line(spelling, *read, label)

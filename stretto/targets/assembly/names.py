@@ -1,0 +1,68 @@
+"""Names and strings as the assembler reads them. Whatever they hold, they stay text."""
+
+import re
+
+from xdsl.dialects.builtin import ModuleOp
+
+from stretto.dialects.symbols import Linkage, SymbolOp
+from stretto.errors import UnsupportedError
+
+_PLAIN = re.compile(r"[A-Za-z_][A-Za-z0-9_.$]*|\.[A-Za-z][A-Za-z0-9_.$]*")
+_UNQUOTABLE = re.compile(r'["\\\x00-\x1f\x7f]')
+"""The two assemblers do not read escapes in a quoted name alike."""
+_BYTES = [chr(byte) if 32 <= byte < 127 and chr(byte) not in '"\\' else f"\\{byte:03o}" for byte in range(256)]
+
+
+def string_literal(data: bytes) -> str:
+    return '"' + "".join(map(_BYTES.__getitem__, data)) + '"'
+
+
+def comment(text: str) -> str:
+    return "# " + string_literal(text.encode(errors="replace"))[1:-1]
+
+
+def quoted(name: str) -> str:
+    """A name that the linker must see exactly as it is."""
+    name = name.removeprefix("\x01")  # LLVM's mark for a name that came from an `asm` label
+    if _PLAIN.fullmatch(name):
+        return name
+    if _UNQUOTABLE.search(name) or name in ("", "."):
+        raise UnsupportedError(f"the name {name!r} cannot be written in assembly")
+    return f'"{name}"'
+
+
+class Names:
+    """The spelling of each symbol of a module, and fresh labels that clash with none of them."""
+
+    def __init__(self, module: ModuleOp) -> None:
+        symbols = [op for op in module.body.ops if isinstance(op, SymbolOp)]
+        self._taken = {op.sym_name for op in symbols}
+        self._counts: dict[str, int] = {}
+        self._spelling: dict[str, str] = {}
+        for op in symbols:
+            self._spelling[op.sym_name] = self._choose(op.sym_name, op.linkage)
+
+    def _choose(self, name: str, linkage: Linkage) -> str:
+        harmless = re.sub(r"[^A-Za-z0-9_.]", "_", name)
+        if linkage.kind == "private":
+            return self.fresh(f".L{harmless}")
+        if linkage.kind == "internal" and not _PLAIN.fullmatch(name.removeprefix("\x01")):
+            return self.fresh(f"_{harmless}")
+        return quoted(name)
+
+    def fresh(self, stem: str) -> str:
+        name = stem
+        while name in self._taken:
+            self._counts[stem] = self._counts.get(stem, 0) + 1
+            name = f"{stem}.{self._counts[stem]}"
+        self._taken.add(name)
+        return name
+
+    def define_private(self, name: str) -> None:
+        """Add a symbol that is no op of the module, such as a jump table."""
+        if name not in self._spelling:
+            self._spelling[name] = self._choose(name, Linkage("private"))
+
+    def symbol(self, name: str, addend: int = 0) -> str:
+        spelling = self._spelling.get(name) or quoted(name)
+        return f"{spelling}{addend:+}" if addend else spelling
