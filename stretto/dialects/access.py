@@ -10,6 +10,11 @@ from stretto.dialects.records import RecordAttr
 LOOP_SCOPE = "loop."
 """The prefix of a scope that holds only within one run of the loop whose hints declare it."""
 
+ANY_ARGUMENT = "argument"
+"""The base of an access through an argument that is not `noalias`."""
+ANY_SHARED = "shared"
+"""The base of an access to any object but a private one."""
+
 
 @dataclass(frozen=True)
 class Access:
@@ -32,7 +37,11 @@ class Access:
     apart: tuple[str, ...] = ()
     """This access has no dependence on one that is in any of these scopes."""
     base: str = ""
-    """The object that the address points into, where that is known."""
+    """The object that the address points into, where that is known.
+
+    `@name` is a global and `constant` any read-only one. `local.N` is a stack object, a fresh allocation
+    or a `noalias` argument, and `private.N` one whose address does not escape.
+    """
     dereferenceable: bool = False
     """The access cannot trap wherever its address is available, so a load may be speculated."""
 
@@ -49,6 +58,17 @@ class Access:
 
         return (
             replace(self, scopes=lasting(self.scopes), apart=lasting(self.apart)) if self.scopes or self.apart else self
+        )
+
+    def merged_with(self, other: "Access") -> "Access":
+        """The facts of one plain access that stands for two."""
+        return Access(
+            align=min(self.align, other.align),
+            tbaa=self.tbaa if self.tbaa == other.tbaa else (),
+            scopes=tuple(scope for scope in self.scopes if scope in other.scopes),
+            apart=tuple(scope for scope in self.apart if scope in other.apart),
+            base=self.base if self.base == other.base else "",
+            dereferenceable=self.dereferenceable and other.dereferenceable,
         )
 
 
