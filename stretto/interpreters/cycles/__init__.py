@@ -1,0 +1,1 @@
+"""Counts the cycles of a run on a machine model."""
