@@ -39,6 +39,7 @@ PASSES = _lazy(
         "cfg-reduce-operators": "transforms.scalar.reduce_operators:ReduceOperators",
         "cfg-annotate-accesses": "transforms.scalar.annotate_accesses:AnnotateAccesses",
         "cfg-apply-profile": "transforms.superblocks.apply_profile:ApplyProfile",
+        "cfg-split-conditions": "transforms.superblocks.split_conditions:SplitConditions",
         "cfg-predict-branches": "transforms.superblocks.predict:PredictBranches",
         "cfg-form-superblocks": "transforms.superblocks.form:FormSuperblocks",
         "cfg-if-convert": "transforms.superblocks.if_convert:IfConvert",

@@ -19,6 +19,7 @@ class Step(NamedTuple):
     level: int
     """The lowest optimisation level that runs it."""
     reason: str
+    options: tuple[tuple[str, str], ...] = ()
 
 
 OPTIMISE = (
@@ -28,28 +29,33 @@ OPTIMISE = (
     Step("cfg-simplify", 1, "IR that has had no middle end is full of redundancy"),
     Step("cfg-split-nodes", 2, "only a cycle with one entry is a loop"),
     Step("loop-rotate", 1, "a body that surely runs may be hoisted from, and is counted at its latch"),
+    Step("cfg-split-conditions", 1, "the rules should see each test of `a && b`"),
     Step("cfg-predict-branches", 1, "the rules read the program best before it is transformed"),
     Step("loop-raise", 1, "the loop passes work on loop ops"),
     Step("loop-hoist", 1, "bounds and strides must stand outside a loop to be seen as invariant"),
     Step("loop-unroll-fully", 2, "it makes indices constant, and outer loops innermost"),
+    Step("loop-jam", 2, "needs the nest whole, before any tail in it is duplicated"),
     Step("loop-lower", 1, "the clean-up works on plain blocks"),
     Step("cfg-simplify", 1, "folds the unrolled indices"),
     Step("cfg-split-objects", 2, "an array with constant indices can become values"),
     Step("cfg-forward-memory", 1, "unrolled iterations share loads"),
     Step("cfg-if-convert", 1, "a diamond that becomes a select needs no tail duplication"),
-    Step("cfg-form-superblocks", 2, "the hot path becomes a loop of its own, free of the cold path's hazards"),
+    Step("cfg-form-superblocks", 2, "the hot path becomes a loop of its own, free of hazards", (("stage", "loops"),)),
     Step("cfg-simplify", 2, "a duplicated tail knows the tests that led to it"),
     Step("cfg-forward-memory", 2, "and the values that were loaded and stored on the way"),
     Step("loop-raise", 1, "finds the loops again, the new hot ones among them"),
     Step("loop-version", 2, "what follows needs to know that arrays are apart"),
     Step("loop-hoist", 1, "hot loops have lost their calls and ambiguous stores"),
+    Step("loop-peel", 2, "for the invariant loads that hoisting had to leave"),
     Step("loop-promote", 1, "needs the invariant addresses outside the loop"),
-    Step("loop-jam", 2, "works on array indices, so it comes before they are reduced"),
-    Step("loop-reuse", 2, "also works on indices, and finds more in a jammed loop"),
+    Step("loop-reuse", 2, "works on array indices, so it comes before they are reduced"),
     Step("loop-strength-reduce", 1, "chooses registers for the accesses that are left"),
     Step("loop-unroll", 2, "folds the steps of the reduced variables into offsets"),
     Step("loop-lower", 1, "instruction selection works on plain blocks"),
     Step("cfg-simplify", 1, "cleans up the guards and start values"),
+    Step("cfg-form-superblocks", 2, "loops need no longer be reducible or counted", (("stage", "traces"),)),
+    Step("cfg-simplify", 2, "a duplicated tail knows the tests that led to it"),
+    Step("cfg-forward-memory", 2, "unrolled iterations and duplicated tails share loads"),
     Step("cfg-sink", 2, "last, so that nothing hoists the work out of the exits again"),
 )
 
@@ -91,7 +97,7 @@ def passes_for(
         except ModuleNotFoundError:  # TEMPORARY: not written yet
             continue
         if step.name != "cfg-apply-profile":
-            passes.append(PASSES[step.name]()())
+            passes.append(PASSES[step.name]()(**dict(step.options)))
         elif profile is not None:
             passes.append(PASSES[step.name]()(file=profile))
     if names := os.environ.get("STRETTO_PASSES"):  # TEMPORARY: for trying orders

@@ -15,7 +15,7 @@ xDSL cannot branch out of a region, so the loop is a terminator with one success
 and values leave it as the arguments of those successors.
 """
 
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Collection, Iterator, Sequence, Set
 from typing import Any, Self
 
 from xdsl.ir import Block, BlockArgument, Dialect, Operation, Region, SSAValue
@@ -86,6 +86,19 @@ class LoopOp(Terminator):
 
     def set_operands(self, initial: Sequence[SSAValue], last: SSAValue | None) -> None:
         self.operands = [*initial] if last is None else [*initial, last]
+
+    def add_carried(self, initial: SSAValue) -> BlockArgument:
+        """A new carried value. The caller passes its next value to each `loop.next`."""
+        self.set_operands([*self.initial, initial], self.last)
+        return self.header.insert_arg(initial.type, len(self.header.args))
+
+    def remove_carried(self, positions: Collection[int]) -> None:
+        """Drop carried values that nothing else uses any more, by their positions among the carried."""
+        self.set_operands([value for at, value in enumerate(self.initial) if at not in positions], self.last)
+        for op in self.next_ops():
+            op.operands = [value for at, value in enumerate(op.operands) if at not in positions]
+        for position in sorted(positions, reverse=True):
+            self.header.erase_arg(self.carried[position], safe_erase=False)
 
     def _terminators(self) -> Iterator[Operation | None]:
         return (block.last_op for block in self.body.blocks)
@@ -179,12 +192,13 @@ class InductionOp(Op):
     """`start + k * step`, where k is a loop's iteration number and the other two come from outside it.
 
     The step is signed, and an i64 for a pointer. With `nsw` the exact sum fits the type as a
-    signed number, and with `nuw` as an unsigned one; otherwise the result is poison.
+    signed number, and with `nuw` as an unsigned one; otherwise the result is poison. `inbounds`
+    is as for `prim.ptradd` of the start and `k * step`.
     """
 
     name = "loop.induction"
     signature = "lNI>N"
-    known_flags = frozenset({"nsw", "nuw"})
+    known_flags = frozenset({"nsw", "nuw", "inbounds"})
     traits = traits_def(Pure())
 
     @property
