@@ -235,6 +235,11 @@ class FuncOp(Function):
 
     name = "prim.func"
 
+    @classmethod
+    def declaration(cls, name: str, signature: FunctionType, contract: Contract) -> Self:
+        """A function with no blocks yet."""
+        return cls.of(regions=[Region()], sym_name=name, function_type=signature, contract=contract)
+
     def verify_meaning(self) -> None:
         super().verify_meaning()
         inputs = self.function_type.inputs.data

@@ -1,0 +1,82 @@
+"""The way in for LLVM IR: from a user's text or bitcode to a module, or to an error at the right line."""
+
+import os
+import re
+import subprocess
+import sys
+
+from xdsl.dialects.builtin import ModuleOp
+
+from stretto.errors import StrettoError
+from stretto.frontend.limits import MAX_VERIFIER_SECONDS
+from stretto.frontend.llvm import verifier
+from stretto.frontend.llvm.module import read_module
+
+RISCV_LAYOUT = "e-m:e-p:64:64-i64:64-i128:128-n32:64-S128"
+
+_BITCODE_MAGIC = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
+_PARSE_ERROR = re.compile(r"<string>:(\d+):\d+: error: (.*)")
+_HAS_LAYOUT = re.compile(r'^[^;\n]*\btarget\s+datalayout\s*=\s*"[^"]', re.MULTILINE)
+
+
+def is_bitcode(data: bytes) -> bool:
+    return data.startswith(_BITCODE_MAGIC)
+
+
+def read_llvm(data: bytes, source: str, *, generated: bool = False) -> ModuleOp:
+    """`source` names the file in errors. If the IR was `generated` from it, the IR's lines mean nothing there."""
+    text = "" if is_bitcode(data) else _as_utf8(data)
+    try:
+        normal = _normalise("text", _with_layout(text).encode()) if text or not data else _normalise("bitcode", data)
+        return read_module(normal, source, lambda *what: None if generated else _locate(text, source, *what))
+    except StrettoError as error:
+        if error.place is None or error.place.isdigit():
+            error.place = f"{source}:{error.place}" if error.place and not generated else source
+        raise
+
+
+def _as_utf8(data: bytes) -> str:
+    """Bytes that are not UTF-8 can stand only in strings and comments, where an escape means the same."""
+    if data.startswith((b"\xff\xfe", b"\xfe\xff")):
+        data = data.decode("utf-16", errors="replace").encode()
+    text = data.decode("utf-8-sig", errors="surrogateescape").replace("\r\n", "\n")
+    return re.sub("[\0\udc80-\udcff]", lambda byte: f"\\{ord(byte[0]) & 0xFF:02X}", text) or "\n"
+
+
+def _with_layout(text: str) -> str:
+    """LLVM's default would align an i64 to four bytes. The line is shared, to keep the line numbers."""
+    return text if _HAS_LAYOUT.search(text) else f'target datalayout = "{RISCV_LAYOUT}" {text}'
+
+
+def _normalise(kind: str, data: bytes) -> str:
+    command = [sys.executable, "-P", verifier.__file__, kind]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+    try:
+        done = subprocess.run(command, input=data, capture_output=True, env=environment, timeout=MAX_VERIFIER_SECONDS)
+    except subprocess.TimeoutExpired:
+        raise StrettoError(f"LLVM took more than {MAX_VERIFIER_SECONDS} s to read it") from None
+    if done.returncode == 0:
+        return done.stdout.decode()
+    complaint = done.stderr.decode(errors="replace")
+    if found := _PARSE_ERROR.search(complaint):
+        raise StrettoError(found[2], found[1])
+    lines = [line.strip() for line in complaint.splitlines() if line.strip() and "parsing error" not in line]
+    cause = ": ".join(lines[:2])[:300]
+    if done.returncode == verifier.REJECTED:
+        raise StrettoError(f"invalid LLVM {'bitcode' if kind == 'bitcode' else 'IR'}: {cause}")
+    raise StrettoError(f"LLVM could not read it: {cause or 'it is damaged, or nested too deeply'}")
+
+
+def _locate(text: str, source: str, symbol: str, instruction: str) -> str | None:
+    """The normal form keeps names and the order of instructions, but not the lines."""
+    name = re.escape(symbol)
+    head = re.search(rf"^[ \t]*(?:{name}\s*=|(?:define|declare)\b[^@]*{name}\s*\()", text, re.MULTILINE)
+    if head is None:
+        return None
+    position = head.start()
+    if words := instruction.split():
+        end = text.find("\n}", position)
+        start = rf"{re.escape(words[0])}\s*=" if words[1:2] == ["="] else r"\s+".join(map(re.escape, words[:3]))
+        found = re.compile(rf"^[ \t]*{start}", re.MULTILINE).search(text, position, len(text) if end < 0 else end)
+        position = found.start() if found else position
+    return f"{source}:{text.count(chr(10), 0, position) + 1}"
