@@ -36,6 +36,8 @@ class Access:
     scopes: tuple[str, ...] = ()
     apart: tuple[str, ...] = ()
     """This access has no dependence on one that is in any of these scopes."""
+    ahead: tuple[str, ...] = ()
+    """This load reads nothing that an earlier store in any of these scopes wrote. A later one may overwrite it."""
     base: str = ""
     """The object that the address points into, where that is known.
 
@@ -56,9 +58,9 @@ class Access:
         def lasting(scopes: tuple[str, ...]) -> tuple[str, ...]:
             return tuple(scope for scope in scopes if scope in declared or not scope.startswith(LOOP_SCOPE))
 
-        return (
-            replace(self, scopes=lasting(self.scopes), apart=lasting(self.apart)) if self.scopes or self.apart else self
-        )
+        if not (self.scopes or self.apart or self.ahead):
+            return self
+        return replace(self, scopes=lasting(self.scopes), apart=lasting(self.apart), ahead=lasting(self.ahead))
 
     def merged_with(self, other: "Access") -> "Access":
         """The facts of one plain access that stands for two."""
@@ -67,6 +69,7 @@ class Access:
             tbaa=self.tbaa if self.tbaa == other.tbaa else (),
             scopes=tuple(scope for scope in self.scopes if scope in other.scopes),
             apart=tuple(scope for scope in self.apart if scope in other.apart),
+            ahead=tuple(scope for scope in self.ahead if scope in other.ahead),
             base=self.base if self.base == other.base else "",
             dereferenceable=self.dereferenceable and other.dereferenceable,
         )

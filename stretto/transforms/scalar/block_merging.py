@@ -1,0 +1,160 @@
+"""Tidies the flow graph: trivial arguments, jumps to jumps, and blocks that always run one after another.
+
+Loops keep their shape. A header is never bypassed, since that would merge two loops or give one a
+second entry; nor is a preheader, or a latch that gathers several edges.
+"""
+
+from xdsl.ir import Block, BlockArgument, Region, SSAValue
+
+from stretto.analysis.graph import FlowGraph
+from stretto.analysis.values import passed_values
+from stretto.dialects import cfg, prim
+from stretto.ir.builder import constant_of, defining_op
+from stretto.ir.edit import branches_to, erase, erase_blocks, remove_arguments, remove_unreachable_blocks
+from stretto.transforms.scalar.constant_folding import fold
+
+
+def remove_trivial_arguments(region: Region) -> bool:
+    """Replace each argument that receives only one value, or the same values as another of its block.
+
+    Every block must be reachable.
+    """
+    sources: dict[BlockArgument, list[SSAValue]] = {}
+    for block in region.blocks:
+        for value, argument in passed_values(cfg.terminator(block)):
+            sources.setdefault(argument, []).append(value)
+    replaced: dict[SSAValue, SSAValue] = {}
+
+    def latest(value: SSAValue) -> SSAValue:
+        path: list[SSAValue] = []
+        while value in replaced:
+            path.append(value)
+            value = replaced[value]
+        replaced.update(dict.fromkeys(path, value))
+        return value
+
+    twins: dict[tuple[Block | SSAValue | None, ...], SSAValue] = {}
+    waiting: dict[SSAValue, list[BlockArgument]] = {}
+    pending = list(reversed(sources))
+    while pending:
+        argument = pending.pop()
+        if argument in replaced:
+            continue
+        values = [None if value is argument else value for value in map(latest, sources[argument])]
+        distinct = [value for value in dict.fromkeys(values) if value is not None]
+        same = distinct[0] if len(distinct) == 1 else latest(twins.setdefault((argument.block, *values), argument))
+        if same is not argument:
+            replaced[argument] = same
+            pending += waiting.pop(argument, ())
+        else:
+            for value in distinct:
+                waiting.setdefault(value, []).append(argument)
+    dropped: dict[Block, set[int]] = {}
+    for argument in sources:
+        if argument in replaced:
+            argument.replace_all_uses_with(latest(argument))
+            dropped.setdefault(argument.block, set()).add(argument.index)
+    for block, positions in dropped.items():
+        remove_arguments(block, positions)
+    return bool(dropped)
+
+
+def merge_blocks(region: Region) -> None:
+    """Append to each block the one that it jumps to, if nothing else does."""
+    for block in list(region.blocks):
+        while block.parent is not None and type(jump := block.last_op) is cfg.BrOp:
+            following, arguments = jump.edges()[0]
+            if following is block or not following.has_one_use():
+                break
+            for argument, value in zip(following.args, arguments, strict=True):
+                argument.replace_all_uses_with(value)
+            last, flow = cfg.terminator(following), jump.flow
+            superblock = flow.superblock if last.flow.superblock is None else last.flow.superblock
+            last.update_flow(label=flow.label or last.flow.label, superblock=superblock)
+            erase(jump)
+            for op in list(following.ops):
+                op.detach()
+                block.add_op(op)
+            erase_blocks([following])
+
+
+def bypass_blocks(region: Region) -> bool:
+    """Send branches past each block that only jumps on, or only tests a constant that they pass it."""
+    graph = FlowGraph(region)
+    headers = {graph.blocks[to] for at, targets in enumerate(graph.successors) for to in targets if to <= at}
+    changed = False
+    for block in reversed(graph.blocks[1:]):
+        if block in headers or not _only_chooses(block):
+            continue
+        last = cfg.terminator(block)
+        enclosing = [target for target in last.successors if target in headers]
+        if enclosing and not (type(last) is cfg.BrOp and _is_lone_latch(block, enclosing[0], graph)):
+            continue
+        for branch in branches_to(block):
+            if _bypass(branch, block):
+                changed = True
+                if enclosing:
+                    branch.update_flow(loop=last.flow.loop)
+        if block.first_use is None:
+            erase_blocks([block])
+    if changed:
+        remove_unreachable_blocks(region)
+    return changed
+
+
+def _only_chooses(block: Block) -> bool:
+    """Whether a block is a branch, after at most a test of its arguments, and defines nothing for others."""
+    first, last = block.first_op, block.last_op
+    if type(last) not in (cfg.BrOp, cfg.CondBrOp) or first is None:
+        return False
+    if first is not last and not (type(first) is prim.ICmpOp and first.next_op is last and first.result.has_one_use()):
+        return False
+    if first is not last and (type(last) is not cfg.CondBrOp or last.condition is not first.results[0]):
+        return False
+    return all(use.operation.parent is block for argument in block.args for use in argument.uses)
+
+
+def _is_lone_latch(block: Block, header: Block, graph: FlowGraph) -> bool:
+    """Whether the one branch to this block can close the loop in its place, hints and all."""
+    if graph.number[header] > graph.number[block] or not block.has_one_use():
+        return False
+    branch = branches_to(block)[0]
+    return not any(graph.number[target] <= graph.number[branch.block] for target in branch.successors)
+
+
+def _bypass(branch: cfg.Branch, block: Block) -> bool:
+    last = cfg.terminator(block)
+    edges = branch.edges()
+    taken = {target: tuple(passed) for target, passed in edges if target is not block}
+    changed = False
+    for position, (target, passed) in enumerate(edges):
+        if target is not block:
+            continue
+        values: dict[SSAValue, SSAValue] = dict(zip(block.args, passed, strict=True))
+        if (onward := _chosen_edge(last, values)) is None:
+            continue
+        arguments = tuple(values.get(value, value) for value in onward.arguments)
+        # Two edges to one block that pass different values need a block between in any case.
+        if taken.setdefault(onward.target, arguments) == arguments:
+            edges[position] = cfg.Edge(onward.target, arguments)
+            changed = True
+    if changed:
+        branch.set_edges(edges)
+    return changed
+
+
+def _chosen_edge(last: cfg.Terminator, values: dict[SSAValue, SSAValue]) -> cfg.Edge | None:
+    if type(last) is not cfg.CondBrOp:
+        return last.edges()[0]
+    test = defining_op(last.condition)
+    outcome = constant_of(values.get(last.condition, last.condition))
+    if type(test) is prim.ICmpOp and test.parent is last.parent:
+        operands = [defining_op(values.get(operand, operand)) for operand in test.operands]
+        constants = [operand for operand in operands if type(operand) is prim.ConstantOp]
+        outcome = fold(test, constants) if len(constants) == 2 else None
+    if outcome is None:
+        return None
+    edge = last.edges()[not outcome]
+    superblock = last.flow.superblock
+    is_side_entrance = superblock is not None and cfg.terminator(edge.target).flow.superblock == superblock
+    return None if is_side_entrance else edge

@@ -1,0 +1,204 @@
+"""One walk of the dominator tree that simplifies each op and merges it with an equal one above it.
+
+The walk follows only the edges that survive, so a chain of constant branches folds in one go.
+Constants and addresses are gathered in the entry block, one of each.
+"""
+
+from collections.abc import Collection, Hashable, Sequence
+from functools import cached_property
+
+from xdsl.ir import Attribute, Block, Operation, SSAValue
+from xdsl.traits import Commutative, is_side_effect_free
+
+from stretto.analysis.conditions import Conditions
+from stretto.analysis.dominance import DominatorTree
+from stretto.analysis.graph import FlowGraph
+from stretto.analysis.loops import LoopForest
+from stretto.analysis.ranges import Ranges
+from stretto.dialects import cfg, prim, types
+from stretto.dialects.base import KeywordOp, Op
+from stretto.ir.builder import Builder, defining_op
+from stretto.ir.edit import move_before, replace
+from stretto.transforms.scalar import address_rules, arithmetic_rules, comparison_rules
+from stretto.transforms.scalar.branch_folding import fold_branch
+from stretto.transforms.scalar.constant_folding import fold
+from stretto.transforms.scalar.rules import NO_FLAGS
+
+_RULES = arithmetic_rules.RULES | comparison_rules.RULES | address_rules.RULES
+_COMPUTING = frozenset(op for op in prim.Prim.operations if issubclass(op, prim.PureOp | prim.DivisionOp))
+_COMMUTATIVE = frozenset(op for op in _COMPUTING if op.has_trait(Commutative))
+_LEAVES = frozenset({prim.ConstantOp, prim.AddressOp, prim.UndefOp, prim.PoisonOp})
+_CASTS = frozenset(op for op in _COMPUTING if issubclass(op, prim.CastOp))
+
+
+def _type_key(kind: Attribute) -> Hashable:
+    """Hashing an attribute itself is slow."""
+    return types.width(kind) if types.is_integer(kind) else type(kind)
+
+
+def _key(kind: type, operands: Sequence[SSAValue], to: Attribute, keyword: str = "") -> Hashable:
+    numbers = sorted(map(id, operands)) if kind in _COMMUTATIVE else map(id, operands)
+    return (kind, _type_key(to) if kind in _CASTS else keyword, *numbers)
+
+
+class ValueNumbering:
+    """The `Site` of the rules. It leaves dead ops, dead arguments and unreachable blocks behind."""
+
+    def __init__(self, function: prim.FuncOp) -> None:
+        self.conditions = Conditions(Ranges())
+        self.changed_flow = False
+        """Whether a branch has lost an edge."""
+        self._entry = function.entry
+        self._graph = FlowGraph(function.body)
+        self._available: dict[Hashable, Operation] = {}
+        self._added: list[Hashable] = []
+        self._leaves: dict[Hashable, Op] = {}
+        self._last_leaf: Operation | None = None
+        self._here: Operation = cfg.terminator(function.entry)
+
+    def run(self) -> None:
+        tree = DominatorTree.of(self._graph)
+        incoming: dict[Block, list[tuple[cfg.Branch, int]]] = {}
+        passed: set[Block] = set()
+        scopes: list[tuple[Block, int, int]] = []
+        for block in tree.preorder:
+            while scopes and scopes[-1][0] is not tree.parent(block):
+                self._close_scope(*scopes.pop()[1:])
+            scopes.append((block, len(self._added), self.conditions.mark()))
+            edges = incoming.get(block, [])
+            later = [before for before in self._graph.predecessors_of(block) if before not in passed]
+            passed.add(block)
+            if all(tree.dominates(block, before) for before in later) and block is not self._entry:
+                if not edges:
+                    continue
+                if len(edges) == 1:
+                    self.conditions.assume_edge(*edges[0])
+                if block.args and not later:
+                    _replace_agreed_arguments(block, edges)
+            for op in list(block.ops):
+                self._here = op
+                self._visit(op)
+            self.changed_flow |= fold_branch(block, self.conditions)
+            if isinstance(branch := block.last_op, cfg.Branch):
+                for position, target in enumerate(branch.successors):
+                    incoming.setdefault(target, []).append((branch, position))
+
+    def _close_scope(self, added: int, mark: int) -> None:
+        for key in self._added[added:]:
+            del self._available[key]
+        del self._added[added:]
+        self.conditions.retract(mark)
+
+    def _visit(self, op: Operation) -> SSAValue | None:
+        """Simplify and number an op. If that removes it, gives the value that replaced it."""
+        kind = type(op)
+        if not isinstance(op, Op):
+            return self._visit_foreign(op)
+        if kind in _LEAVES:
+            return self._visit_leaf(op)
+        value = self._folded(op) if kind in _COMPUTING else None
+        for rule in _RULES.get(kind, ()):
+            if value is None:
+                value = rule(self, op)
+        if value is None and kind in _COMPUTING:
+            key = _key(kind, tuple(op.operands), op.result.type, op.keyword if isinstance(op, KeywordOp) else "")
+            if isinstance(earlier := self._number(key, op), Op):
+                value = self._share(earlier, op.flags)
+        if value is not None:
+            replace(op, value)
+        return value
+
+    def _number(self, key: Hashable, op: Operation) -> Operation | None:
+        earlier = self._available.get(key)
+        if earlier is None:
+            self._available[key] = op
+            self._added.append(key)
+        return earlier
+
+    def _share(self, earlier: Op, flags: frozenset[str]) -> SSAValue:
+        """An op that stands for two may promise only what both do."""
+        if not earlier.flags <= flags:
+            earlier.flags &= flags
+            self.conditions.ranges.forget(earlier.result)
+        return earlier.result
+
+    def _visit_foreign(self, op: Operation) -> None:
+        if op.results and not op.regions and is_side_effect_free(op):
+            attributes = tuple(op.properties.items()), tuple(op.attributes.items())
+            key = (op.name, tuple(op.operands), tuple(op.result_types), attributes)
+            if (earlier := self._number(key, op)) is not None:
+                replace(op, *earlier.results)
+
+    def _folded(self, op: Op) -> SSAValue | None:
+        """Fold an op on constants; or else put its constant on the right."""
+        operands = tuple(op.operands)
+        if type(defining_op(operands[0])) is not prim.ConstantOp or type(op) is prim.SelectOp:
+            return None
+        constants = [each for each in map(defining_op, operands) if type(each) is prim.ConstantOp]
+        if len(constants) == len(operands):
+            return None if (bits := fold(op, constants)) is None else self.constant(bits, op.result.type)
+        if type(op) in _COMMUTATIVE:
+            op.operands = operands[::-1]
+        return None
+
+    def _visit_leaf(self, op: Op) -> SSAValue | None:
+        detail = op.value if type(op) is prim.ConstantOp else op.symbol if type(op) is prim.AddressOp else None
+        earlier = self._leaves.setdefault((type(op), detail, _type_key(op.result.type)), op)
+        if earlier is op:
+            self._place_leaf(op)
+            return None
+        replace(op, earlier.result)
+        return earlier.result
+
+    def _place_leaf(self, op: Op) -> None:
+        anchor = self._entry.first_op if self._last_leaf is None else self._last_leaf.next_op
+        assert anchor is not None
+        if op.parent is None:
+            self._entry.insert_op_before(op, anchor)
+        elif op is not anchor:
+            move_before(op, anchor)
+        self._last_leaf = op
+
+    def constant(self, bits: int, kind: Attribute) -> SSAValue:
+        key = (prim.ConstantOp, types.signed(bits, types.width(kind)), _type_key(kind))
+        if key not in self._leaves:
+            self._leaves[key] = prim.ConstantOp.from_bits(bits, kind)
+            self._place_leaf(self._leaves[key])
+        return self._leaves[key].result
+
+    def make(
+        self,
+        kind: type[Op],
+        *operands: SSAValue | int,
+        to: Attribute | None = None,
+        flags: Collection[str] = NO_FLAGS,
+        keyword: str = "",
+    ) -> SSAValue:
+        own_type = next(operand.type for operand in operands if not isinstance(operand, int))
+        constant_type = types.i64 if kind is prim.PtrAddOp else own_type
+        values = [self.constant(each, constant_type) if isinstance(each, int) else each for each in operands]
+        if isinstance(earlier := self._available.get(_key(kind, values, to or own_type, keyword)), Op):
+            return self._share(earlier, frozenset(flags))
+        op = kind.of(values, [to or own_type], flags=frozenset(flags), **({"keyword": keyword} if keyword else {}))
+        Builder.before(self._here).insert(op)
+        return self._visit(op) or op.result
+
+    def has(self, kind: type[Op], *operands: SSAValue, to: Attribute | None = None) -> SSAValue | None:
+        earlier = self._available.get(_key(kind, operands, to or operands[0].type))
+        return earlier.result if isinstance(earlier, Op) and self.is_in_this_loop(earlier) else None
+
+    @cached_property
+    def _loops(self) -> LoopForest:
+        return LoopForest(self._graph)
+
+    def is_in_this_loop(self, op: Op) -> bool:
+        here = self._here.parent
+        assert here is not None
+        return op.parent is here or self._loops.innermost(op.block) is self._loops.innermost(here)
+
+
+def _replace_agreed_arguments(block: Block, edges: Sequence[tuple[cfg.Branch, int]]) -> None:
+    passed = [branch.edges()[position].arguments for branch, position in edges]
+    for argument, first, *others in zip(block.args, *passed, strict=True):
+        if all(other is first for other in others):
+            argument.replace_all_uses_with(first)
