@@ -61,3 +61,8 @@ def hazard_of(op: Operation) -> Hazard | None:
 
 def hazards_in(block: Block) -> frozenset[Hazard]:
     return frozenset(hazard for op in block.ops if (hazard := hazard_of(op)) is not None)
+
+
+def has_barrier(block: Block) -> bool:
+    """Whether a block holds a hazard that no alias fact can excuse."""
+    return not hazards_in(block).isdisjoint((Hazard.CALL, Hazard.IO, Hazard.SYNCHRONISATION))

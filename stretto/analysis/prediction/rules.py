@@ -6,13 +6,13 @@ The probabilities are about how often each rule is right on `benchmarks/predicti
 from collections.abc import Callable, Set
 from typing import NamedTuple
 
-from xdsl.ir import Block, BlockArgument, Operation, SSAValue
+from xdsl.ir import Block, Operation
 
-from stretto.analysis.loops import Loop
 from stretto.analysis.prediction.hazards import Hazard, is_indirect_jump
+from stretto.analysis.prediction.loop_shapes import is_counted_exit
 from stretto.analysis.prediction.site import Site
 from stretto.dialects import cfg, prim, types
-from stretto.ir.builder import constant_of, defining_block, defining_op
+from stretto.ir.builder import constant_of
 
 
 class Vote(NamedTuple):
@@ -64,37 +64,11 @@ def loop_exit(site: Site) -> Vote | None:
     return Vote(site.where(lambda target: target in loop), 0.9)
 
 
-def _is_invariant(value: SSAValue, loop: Loop) -> bool:
-    return constant_of(value) is not None or defining_block(value) not in loop
-
-
-def _is_counter(value: SSAValue, loop: Loop) -> bool:
-    """Whether a value is a header argument to which each iteration adds an invariant, or that sum."""
-    op = defining_op(value)
-    stepping = (prim.AddOp, prim.SubOp, prim.PtrAddOp)
-    if op is not None and type(op) in (*stepping, prim.TruncOp, prim.SExtOp, prim.ZExtOp):
-        value = op.operands[0]
-    if not isinstance(value, BlockArgument) or value.block is not loop.header:
-        return False
-    edges = (edge for latch in loop.latches for edge in cfg.terminator(latch).edges() if edge.target is loop.header)
-    steps = (defining_op(edge.arguments[value.index]) for edge in edges)
-    return all(
-        step is not None
-        and type(step) in stepping
-        and step.operands[0] is value
-        and _is_invariant(step.operands[1], loop)
-        for step in steps
-    )
-
-
 def counted_exit(site: Site) -> Vote | None:
     """A loop that counts up to a bound runs longer than one that waits for a value in its data."""
-    loop, test = site.loop, site.comparison
-    if loop is None or test is None or all(target in loop for target in site.targets):
-        return None
-    sides = ((test.left, test.right), (test.right, test.left))
-    counts = any(_is_invariant(bound, loop) and _is_counter(counter, loop) for counter, bound in sides)
-    return Vote(site.where(lambda target: target in loop), 0.96) if counts else None
+    loop = site.loop
+    counts = loop is not None and is_counted_exit(site.block, loop)
+    return Vote(site.where(lambda target: target in loop), 0.96) if loop and counts else None
 
 
 def hazard(site: Site) -> Vote | None:

@@ -6,16 +6,21 @@ from functools import cached_property
 
 from xdsl.ir import Block, SSAValue
 
-from stretto.analysis.dominance import DominatorTree
-from stretto.analysis.graph import FlowGraph
+from stretto.analysis.dominance import NONE, DominatorTree, immediate_dominators
+from stretto.analysis.graph import FlowGraph, reversed_edges, successors_of
 from stretto.analysis.loops import Loop, LoopForest
 from stretto.analysis.prediction.hazards import Hazard, hazards_in
+from stretto.analysis.prediction.loop_shapes import is_split_off
 from stretto.dialects import cfg, prim
 from stretto.dialects.symbols import Function
 from stretto.ir.builder import constant_of, defining_op
 
 _LOOK_AHEAD = 8
 """How many unconditional jumps are followed from a successor."""
+
+
+def _crashes(block: Block) -> bool:
+    return type(block.last_op) is cfg.UnreachableOp
 
 
 class Survey:
@@ -32,7 +37,23 @@ class Survey:
 
     @cached_property
     def post_dominators(self) -> DominatorTree:
-        return DominatorTree.post(self.graph)
+        """Post-dominators as a prediction needs them: a loop may end at any latch, and no path ends in a crash."""
+        graph, end = self.graph, len(self.graph.blocks)
+        onward = [list(targets) for targets in graph.successors]
+        for loop in self.loops.loops:
+            way_out = next((graph.number[to] for _, to in loop.exits() if not _crashes(to)), end)
+            for latch in loop.latches:
+                if all(target in loop for target in successors_of(latch)):
+                    onward[graph.number[latch]].append(way_out)
+        for at, block in enumerate(graph.blocks):
+            if not onward[at] and not _crashes(block):
+                onward[at].append(end)
+        parents = immediate_dominators(reversed_edges([*onward, []]), end)[:end]
+        return DominatorTree(graph.blocks, [NONE if parent == end else parent for parent in parents])
+
+    @cached_property
+    def split_off(self) -> set[Loop]:
+        return {loop for loop in self.loops.loops if is_split_off(loop)}
 
     @cached_property
     def position(self) -> dict[Block, int]:
@@ -69,8 +90,11 @@ class Site:
 
     @property
     def loop(self) -> Loop | None:
-        """The innermost loop around the branch."""
-        return self.survey.loops.innermost(self.block)
+        """The innermost loop around the branch, as it was probably written."""
+        loop = self.survey.loops.innermost(self.block)
+        while loop is not None and loop in self.survey.split_off:
+            loop = loop.parent
+        return loop
 
     @cached_property
     def comparison(self) -> Comparison | None:

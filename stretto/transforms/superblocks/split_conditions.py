@@ -9,11 +9,13 @@ prediction rules and jump threading also see each test. A negated condition swap
 """
 
 from dataclasses import dataclass
+from math import inf
 from typing import NamedTuple
 
 from xdsl.ir import Block, Operation, SSAValue
 
 from stretto.analysis.frequency import edge_probabilities
+from stretto.analysis.graph import FlowGraph
 from stretto.analysis.prediction.predictor import rounded
 from stretto.dialects import cfg, prim
 from stretto.dialects.cfg import Edge
@@ -74,11 +76,14 @@ class SplitConditions(FunctionPass[prim.FuncOp]):
 
     def run(self, function: prim.FuncOp) -> None:
         pending = list(function.body.blocks)
+        order = FlowGraph(function.body).number
         while pending:
             branch = pending.pop().last_op
             if type(branch) is not cfg.CondBrOp or not branch.condition.has_one_use():
                 continue
-            if (op := defining_op(branch.condition)) is None:
+            # Loop hints are for the innermost loop that a branch closes, so one that closes two stays whole.
+            closes_two = all(order.get(target, inf) <= order.get(branch.block, -1) for target in branch.successors)
+            if (op := defining_op(branch.condition)) is None or closes_two:
                 continue
             if type(op) is prim.XorOp and constant_of(op.operands[1]) == -1:
                 _swap_successors(branch, op.operands[0])
