@@ -1,0 +1,106 @@
+"""Which registers a function may use, and which ones an op insists on."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from stretto.dialects import mach
+from stretto.dialects.mach.registers import (
+    CALLEE_SAVED,
+    CALLER_SAVED,
+    COMPRESSIBLE,
+    FLOAT_REGISTERS,
+    INTEGER_REGISTERS,
+    REGISTERS,
+    RESERVED,
+    register_class,
+)
+from stretto.dialects.target import target_of
+from stretto.errors import StrettoError, UnsupportedError
+
+BANKS = ("x", "f")
+FRAME_POINTER = "s0"
+BASE_POINTER = "s1"
+JUMP_REGISTER = "t1"
+LINK_REGISTERS = ("ra", "t0")
+"""A jump through one of these pops the core's return-address stack."""
+
+MUST_SAVE = frozenset(("ra", *CALLEE_SAVED))
+"""A function that writes one of these must put its old value back."""
+CALL_CLOBBERS = frozenset(CALLER_SAVED)
+
+
+def _preference(name: str) -> tuple[bool, bool, bool, int]:
+    """Free ones first, and among equals the compressible. The first argument registers are wanted most often."""
+    number = (INTEGER_REGISTERS + FLOAT_REGISTERS).index(name)
+    return name in MUST_SAVE, name == "ra", name not in COMPRESSIBLE, -number if "a" in name else 100 + number
+
+
+def allocatable(reserved: Collection[str] = ()) -> dict[str, tuple[str, ...]]:
+    """The registers of each bank, in order of preference."""
+    names = sorted(REGISTERS.difference(RESERVED, reserved), key=_preference)
+    return {bank: tuple(name for name in names if register_class(name) == bank) for bank in BANKS}
+
+
+def moves_stack_pointer(function: mach.FuncOp) -> bool:
+    dynamic = (mach.StackAllocateOp, mach.StackRestoreOp)
+    return any(type(op) in dynamic for block in function.body.blocks for op in block.ops)
+
+
+def needs_frame_pointer(function: mach.FuncOp) -> bool:
+    return target_of(function).frame_pointer or moves_stack_pointer(function)
+
+
+@dataclass(frozen=True)
+class Constraint:
+    """Fixed registers for all of an op's operands and results."""
+
+    inputs: tuple[str, ...] = ()
+    outputs: tuple[str, ...] = ()
+    taken: frozenset[str] = frozenset()
+    """The registers in which nothing else survives the op; they include the two above."""
+    is_call: bool = False
+    has_target: bool = False
+    """The first operand is an address to jump to, for which another spare register would do too."""
+
+
+def constraint_of(op: mach.MachOp, function: mach.FuncOp, registers: dict[str, tuple[str, ...]]) -> Constraint | None:
+    """None if any registers will do."""
+    if isinstance(op, mach.CallOp | mach.TailCallOp):
+        inputs = (*(() if op.callee else (JUMP_REGISTER,)), *op.convention.inputs)
+        if isinstance(op, mach.TailCallOp):
+            return Constraint(inputs, (), CALL_CLOBBERS)
+        # After a second return, only the frame is known to be as the first one left it.
+        taken = REGISTERS if "returns_twice" in op.contract.traits else CALL_CLOBBERS
+        return Constraint(inputs, op.convention.outputs, taken, is_call=True, has_target=not op.callee)
+    if isinstance(op, mach.ReturnOp):
+        return Constraint(function.convention.outputs[: len(op.operands)], (), CALL_CLOBBERS)
+    if isinstance(op, mach.CompareExchangeOp):
+        return _pinned(op, ("&r", "&r", "r", "r", "r"), (), registers)
+    if isinstance(op, mach.InlineAsmOp):
+        return _pinned(op, op.asm.constraints, op.asm.clobbers, registers)
+    return None
+
+
+def _pinned(
+    op: mach.MachOp, letters: Sequence[str], clobbers: Sequence[str], registers: dict[str, tuple[str, ...]]
+) -> Constraint:
+    """Give each operand of inline assembly a register of its own, so that no early write can hurt."""
+    banks = ["x" if value.type == mach.xreg else "f" for value in (*op.results, *op.operands)]
+    letters = [letter.lstrip("=&") for letter in letters]
+    named = {at: letter[1:-1] for at, letter in enumerate(letters) if letter.startswith("{")}
+    for at, name in named.items():
+        if name not in REGISTERS or register_class(name) != banks[at]:
+            raise StrettoError(f"inline assembly cannot have this operand in the register '{name}'")
+    taken = {*named.values(), *REGISTERS.intersection(clobbers)}
+    if FRAME_POINTER in taken and FRAME_POINTER not in registers["x"]:
+        raise UnsupportedError(f"inline assembly claims {FRAME_POINTER}, which holds the frame pointer")
+    pins: list[str] = []
+    for at, (letter, bank) in enumerate(zip(letters, banks, strict=True)):
+        if letter.isdigit():
+            pin = pins[int(letter)]
+        elif (pin := named.get(at) or next((name for name in registers[bank] if name not in taken), None)) is None:
+            raise UnsupportedError("inline assembly needs more registers than there are")
+        pins.append(pin)
+        taken.add(pin)
+    count = len(op.results)
+    return Constraint(tuple(pins[count:]), tuple(pins[:count]), frozenset(taken))

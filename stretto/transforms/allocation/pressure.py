@@ -1,0 +1,134 @@
+"""What the spiller needs to know ahead: where registers run short, and how soon each value is read."""
+
+from bisect import bisect_left
+from heapq import heappop, heappush
+
+from stretto.transforms.allocation.code import Code, Link, Node, Value, is_cheap
+from stretto.transforms.allocation.constraints import BANKS, MUST_SAVE, Constraint
+
+LEAVING_A_LOOP = 100_000.0
+"""The distance of an edge out of a loop: farther than any use inside it."""
+NEVER = float("inf")
+_UNLIKELY_EDGE = 20.0
+"""The distance of an edge for each time that its branch goes another way."""
+_CALLS_TO_REPAY_A_SAVE = 0.5
+"""How often a callee-saved register must carry a value over a call, per run of the function, to be used."""
+
+
+def worth_keeping_over_call(value: Value, node: Node) -> bool:
+    """A constant is built again after a call, unless it was hoisted from somewhere colder."""
+    return value.recipe is None or (not is_cheap(value) and value.node.frequency < node.frequency / 2)
+
+
+class Pressure:
+    """Marks each value's last uses, and gives each cycle its calls and its excess of live values."""
+
+    def __init__(self, code: Code) -> None:
+        self._registers = code.registers
+        self._peaks: list[dict[str, int]] = []
+        self._crossings: list[tuple[Node, Constraint, dict[str, int]]] = []
+        for node in code.nodes:
+            self._measure(node)
+        self._callee_saved = {bank: self._callee_saved_worth_using(bank) for bank in BANKS}
+        for node, peak in zip(code.nodes, self._peaks, strict=True):
+            self._report(node, {bank: peak[bank] - len(code.registers[bank]) for bank in BANKS})
+        for node, constraint, counts in self._crossings:
+            self._report(node, {bank: counts[bank] - self.survivors(constraint, bank) for bank in BANKS})
+            if constraint.is_call and node.cycle is not None:
+                node.cycle.calls += node.frequency
+        for cycle in code.cycles:
+            if (outer := cycle.parent) is not None:
+                outer.calls += cycle.calls
+                if cycle.entries > outer.entries:
+                    outer.excess = {bank: max(outer.excess[bank], cycle.excess[bank]) for bank in BANKS}
+
+    def survivors(self, constraint: Constraint, bank: str) -> int:
+        """How many values may stay in registers over an op."""
+        spared = sum(name not in constraint.taken for name in self._registers[bank])
+        return min(spared, self._callee_saved[bank]) if constraint.is_call else spared
+
+    def _measure(self, node: Node) -> None:
+        live: dict[str, set[Value]] = {bank: set() for bank in BANKS}
+        for value in node.live_out:
+            live[value.bank].add(value)
+        peak = {bank: len(live[bank]) for bank in BANKS}
+        for instruction in reversed(node.instructions):
+            for value in instruction.results:
+                live[value.bank].discard(value)
+            if (constraint := instruction.constraint) is not None and instruction.op is not None:
+                constants = self._constants_to_drop(live["x"], node) if constraint.is_call else 0
+                self._crossings.append((node, constraint, {"x": len(live["x"]) - constants, "f": len(live["f"])}))
+            for value in instruction.operands:
+                values = live[value.bank]
+                if value not in values and not value.fixed:
+                    values.add(value)
+                    instruction.ending += (value,)
+                    if len(values) > peak[value.bank]:
+                        peak[value.bank] = len(values)
+        self._peaks.append(peak)
+
+    def _constants_to_drop(self, live: set[Value], node: Node) -> int:
+        if len(live) > 4 * len(self._registers["x"]):
+            return 0  # far more than fit in any case, and counting them at every call would be quadratic
+        return sum(not worth_keeping_over_call(value, node) for value in live)
+
+    def _callee_saved_worth_using(self, bank: str) -> int:
+        """Saving a register costs every run of the function, so a rare call spills around itself."""
+        names = self._registers[bank]
+        forced = max(peak[bank] for peak in self._peaks) - sum(name not in MUST_SAVE for name in names)
+        calls = [(counts[bank], node.frequency) for node, constraint, counts in self._crossings if constraint.is_call]
+        total = 0.0
+        for count, frequency in sorted(calls, reverse=True):
+            total += frequency
+            if total >= _CALLS_TO_REPAY_A_SAVE:
+                return max(count, forced)
+        return max(0, forced)
+
+    @staticmethod
+    def _report(node: Node, excess: dict[str, int]) -> None:
+        """A block that runs less often than its loop is entered does better to spill for itself."""
+        if (cycle := node.cycle) is not None and node.frequency > cycle.entries:
+            cycle.excess = {bank: max(cycle.excess[bank], excess[bank]) for bank in BANKS}
+
+
+def _length(link: Link) -> float:
+    leaves = max(link.source.depth - link.target.depth + (link.target.is_header and not link.retreats), 0)
+    if leaves:
+        return LEAVING_A_LOOP * leaves
+    return min(_UNLIKELY_EDGE * (1 / link.probability - 1), LEAVING_A_LOOP / 10)
+
+
+class NextUse:
+    """How many instructions away the next use of a value is. Unlikely edges count as long ones.
+
+    A value's distances are found when it is first asked about, so code without pressure pays nothing.
+    """
+
+    def __init__(self) -> None:
+        self._after: dict[Value, dict[Node, float]] = {}
+
+    def distance(self, value: Value, node: Node, position: int) -> float:
+        uses = value.uses.get(node)
+        if uses is not None and uses[-1] >= position:
+            return uses[bisect_left(uses, position)] - position
+        if value not in self._after:
+            self._after[value] = self._search(value)
+        return len(node.instructions) - position + self._after[value].get(node, NEVER)
+
+    @staticmethod
+    def _search(value: Value) -> dict[Node, float]:
+        """The distance from the end of each block, by Dijkstra's algorithm backwards from the uses."""
+        after: dict[Node, float] = {}
+        queue = sorted((float(uses[0]), node.number, node) for node, uses in value.uses.items())
+        done = {value.node}
+        while queue:
+            distance, _, node = heappop(queue)
+            if node in done:
+                continue
+            done.add(node)
+            for link in node.incoming:
+                source, further = link.source, distance + _length(link)
+                if further < after.get(source, NEVER):
+                    after[source] = further
+                    heappush(queue, (further + len(source.instructions), source.number, source))
+        return after

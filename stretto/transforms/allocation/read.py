@@ -1,0 +1,176 @@
+"""Builds the allocator's picture of a function: its order, values, links, cycles and liveness."""
+
+from xdsl.ir import Block, SSAValue
+
+from stretto.analysis.frequency import block_frequencies, branch_probabilities
+from stretto.analysis.graph import FlowGraph, reverse_postorder
+from stretto.analysis.liveness import live_after, solve_liveness
+from stretto.dialects import cfg, mach
+from stretto.dialects.cfg import Edge
+from stretto.dialects.mach.instructions import SIGNED_12
+from stretto.ir.edit import new_block, set_terminator
+from stretto.transforms.allocation.code import Code, Cycle, Instruction, Link, Node, Value
+from stretto.transforms.allocation.constraints import (
+    FRAME_POINTER,
+    Constraint,
+    allocatable,
+    constraint_of,
+    needs_frame_pointer,
+)
+from stretto.transforms.allocation.frame import estimate_distances
+
+_RECIPES = frozenset((mach.OPS["li"], mach.OPS["lui"], mach.SymbolAddressOp, mach.FrameAddressOp))
+_LEAST_FREQUENCY = 1e-9
+
+
+def merge_shared_tables(function: mach.FuncOp) -> None:
+    """Leave one jump through each table, so that its edges can be split. Layout copies the jump again."""
+    users: dict[str, list[mach.JumpTableOp]] = {}
+    for block in function.body.blocks:
+        if isinstance(block.last_op, mach.JumpTableOp):
+            users.setdefault(block.last_op.table, []).append(block.last_op)
+    for jumps in users.values():
+        if len(jumps) == 1:
+            continue
+        columns = list(zip(*(jump.operands for jump in jumps), strict=True))
+        distinct = list(dict.fromkeys(columns))
+        shared = new_block(jumps[-1].block, [column[0].type for column in distinct])
+        argument = dict(zip(distinct, shared.args, strict=True))
+        merged = jumps[0].clone_without_regions()
+        merged.operands = [argument[column] for column in columns]
+        merged.flow = cfg.Flow(probabilities=merged.flow.probabilities, reason=merged.flow.reason)
+        shared.add_op(merged)
+        for at, jump in enumerate(jumps):
+            set_terminator(jump.block, mach.JumpOp.to([Edge(shared, [column[at] for column in distinct])]))
+
+
+def read_function(function: mach.FuncOp) -> Code:
+    code = _Reader(function).code
+    _find_cycles(code)
+    _find_live_values(code)
+    return code
+
+
+class _Reader:
+    def __init__(self, function: mach.FuncOp) -> None:
+        self.function = function
+        graph = FlowGraph(function.body)
+        frequencies = block_frequencies(graph)
+        shares = branch_probabilities(graph)
+
+        def likely_first(number: int) -> list[int]:
+            ranked = sorted(zip(graph.successors[number], shares[number], strict=True), key=lambda edge: -edge[1])
+            return [target for target, _ in ranked]
+
+        blocks = [graph.blocks[number] for number in reverse_postorder(0, likely_first)]
+        nodes = [Node(at, block, max(frequencies[block], _LEAST_FREQUENCY)) for at, block in enumerate(blocks)]
+        self.code = Code(nodes, [], [], allocatable([FRAME_POINTER] if needs_frame_pointer(function) else []))
+        self.node_of: dict[Block, Node] = dict(zip(blocks, nodes, strict=True))
+        self.value_of: dict[SSAValue, Value] = {}
+        self.distances = estimate_distances(function.frame.objects)
+        self.stack_pointer = Value(-1, "x", nodes[0], -1)
+        self.stack_pointer.fixed = "sp"
+
+        inputs = function.convention.inputs
+        arguments = [self._define(argument, nodes[0], 0) for argument in function.entry.args]
+        nodes[0].instructions.append(Instruction(None, [], arguments, Constraint((), inputs, frozenset(inputs))))
+        for node in nodes[1:]:
+            node.parameters = [self._define(arg, node, -1) for arg in node.block.args if arg.first_use is not None]
+        for node in nodes:
+            for op in node.block.ops:
+                assert isinstance(op, mach.MachOp), "only mach ops can be given registers"
+                node.instructions.append(self._read_op(op, node))
+            self._read_edges(node, shares[graph.number[node.block]])
+
+    def _define(self, ssa: SSAValue, node: Node, position: int) -> Value:
+        bank = "x" if type(ssa.type) is mach.IntegerRegisterType else "f"
+        value = self.value_of[ssa] = Value(len(self.code.values), bank, node, position)
+        self.code.values.append(value)
+        return value
+
+    def _read_op(self, op: mach.MachOp, node: Node) -> Instruction:
+        position = len(node.instructions)
+        operands = [self.value_of[operand] for operand in op.own_operands()]
+        results = [self._define(result, node, position) for result in op.results]
+        constraint = None
+        if type(op) in _RECIPES:
+            results[0].recipe = op
+            if isinstance(op, mach.InstructionOp) and op.imm == 0:
+                results[0].fixed = "zero"
+        elif not isinstance(op, mach.InstructionOp):
+            constraint = constraint_of(op, self.function, self.code.registers)
+        elif op.row.kind in (mach.Kind.LOAD, mach.Kind.STORE) and self._fold_base(op, operands[-1].recipe):
+            operands[-1] = self.stack_pointer
+        for operand in operands:
+            if not operand.fixed:
+                operand.uses.setdefault(node, []).append(position)
+        return Instruction(op, operands, results, constraint)
+
+    def _fold_base(self, access: mach.InstructionOp, base: mach.MachOp | None) -> bool:
+        """Let an access name its frame object, unless that lies so far away that a pointer serves better."""
+        if not isinstance(base, mach.FrameAddressOp):
+            return False
+        if self.distances[base.frame_object] + base.imm + access.imm not in SIGNED_12:
+            return False
+        access.frame_object = base.frame_object
+        access.imm += base.imm
+        return True
+
+    def _read_edges(self, node: Node, shares: list[float] | tuple[float, ...]) -> None:
+        links: dict[tuple[Block, tuple[SSAValue, ...]], Link] = {}
+        for position, (block, passed) in enumerate(cfg.terminator(node.block).edges()):
+            if (link := links.get((block, tuple(passed)))) is None:
+                pairs = zip(block.args, passed, strict=True)
+                arguments = {self.value_of[to]: self.value_of[source] for to, source in pairs if to in self.value_of}
+                link = links[block, tuple(passed)] = Link(node, self.node_of[block], arguments, [], 0.0)
+                node.outgoing.append(link)
+                link.target.incoming.append(link)
+                for value in arguments.values():
+                    if not value.fixed:
+                        value.uses.setdefault(node, []).append(len(node.instructions))
+            link.positions.append(position)
+            link.probability += max(shares[position], _LEAST_FREQUENCY)
+
+
+def _find_cycles(code: Code) -> None:
+    """Nest the cycles. Unlike the forest of natural loops this covers irreducible ones, which can be as hot."""
+    collapsed = list(range(len(code.nodes)))
+    for header in reversed(code.nodes):
+        pending = [link.source.number for link in header.incoming if link.retreats]
+        if not pending:
+            continue
+        entries = sum(link.frequency for link in header.incoming if not link.retreats)
+        cycle = header.cycle = Cycle(header, entries=entries)
+        code.cycles.append(cycle)
+        while pending:
+            number = pending.pop()
+            while collapsed[number] != number:
+                collapsed[number] = collapsed[collapsed[number]]
+                number = collapsed[number]
+            if number <= header.number:
+                continue
+            collapsed[number] = header.number
+            node = code.nodes[number]
+            if node.cycle is None:
+                node.cycle = cycle
+            else:
+                node.cycle.parent = cycle
+            pending += [link.source.number for link in node.incoming]
+    for cycle in reversed(code.cycles):
+        cycle.depth = 1 if cycle.parent is None else cycle.parent.depth + 1
+
+
+def _find_live_values(code: Code) -> None:
+    exposed: list[set[Value]] = [set() for _ in code.nodes]
+    defined: list[set[Value]] = [set() for _ in code.nodes]
+    for value in code.values:
+        for node in value.uses:
+            if node is not value.node:
+                exposed[node.number].add(value)
+                defined[value.node.number].add(value)
+    successors = code.successors()
+    live_in = solve_liveness(successors, exposed, defined)
+    for node, targets in zip(code.nodes, successors, strict=True):
+        passed = [value for link in node.outgoing for value in link.arguments.values() if not value.fixed]
+        after = live_after(targets, live_in)
+        node.live_in, node.live_out = live_in[node.number], after.union(passed) if passed else after

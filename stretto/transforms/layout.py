@@ -1,0 +1,165 @@
+"""Orders the blocks so that the likely paths need no jumps and take few branches.
+
+Needs `mach` with its frame laid out. Blocks that only jump are bypassed. The others are joined into
+chains along the dearest edges first (Pettis and Hansen, PLDI 1990). A jump costs more than a taken
+branch, so a loop's chain ends at a test, which rotates the loop:
+
+    ^test:  bge …, ^exit, ^body             j ^test      (or a copy of a short test)
+    ^body:  …                       ^body:  …
+            j ^test                 ^test:  bge …, ^exit, ^body
+    ^exit:                          ^exit:
+
+A jump that remains gives way to a copy of its target if that is short. Hot targets are aligned.
+"""
+
+from dataclasses import dataclass
+
+from xdsl.ir import Block
+
+from stretto.analysis.frequency import block_frequencies, branch_probabilities
+from stretto.analysis.graph import FlowGraph
+from stretto.dialects import cfg, mach
+from stretto.dialects.target import target_of
+from stretto.ir.edit import erase, remove_unreachable_blocks, set_terminator
+from stretto.machines.model import machine_of
+from stretto.transforms.allocation.unwind import follow_block_order, forget_block_order
+from stretto.transforms.base import FunctionPass, Level
+
+_TARGET_BUFFER_COST = 0.2
+"""Cycles charged to a taken branch for the entry that it takes from the others in the predictor."""
+_COLD = 0.05
+"""A chain that runs less often than this, per run of the function, goes to the end."""
+_HOT = 1.5
+_LONGEST_DISPATCH = 10
+_MOST_TABLE_EDGES = 5000
+
+
+@dataclass(frozen=True)
+class Layout(FunctionPass[mach.FuncOp]):
+    """Orders, copies and aligns blocks by how often their edges are taken."""
+
+    name = "mach-layout"
+    levels = (Level.FRAMED,)
+
+    tail_size: int = 4
+    """The most instructions that are copied to save one hot jump."""
+
+    def run(self, function: mach.FuncOp) -> None:
+        remove_unreachable_blocks(function.body)
+        if function.entry is function.body.last_block:
+            return
+        machine = machine_of(function)
+        forget_block_order(function)
+        _bypass_empty_blocks(function)
+        graph = FlowGraph(function.body)
+        profile = _Profile(block_frequencies(graph), dict(zip(graph.blocks, branch_probabilities(graph), strict=True)))
+        order = _order(graph, profile, machine.branches.taken + _TARGET_BUFFER_COST)
+        for block in order:
+            function.body.add_block(function.body.detach_block(block))
+        if "optsize" not in function.contract.traits and target_of(function).level > 1:
+            _copy_tails(graph, order, profile, self.tail_size)
+            remove_unreachable_blocks(function.body)
+            if machine.branches.misaligned_target:
+                _align(list(function.body.blocks), profile, machine.predictor.fetch_bytes)
+        follow_block_order(function)
+
+
+@dataclass
+class _Profile:
+    frequencies: dict[Block, float]
+    shares: dict[Block, list[float]]
+
+    def edges(self, block: Block) -> list[tuple[Block, float]]:
+        targets = cfg.terminator(block).successors
+        return [(to, self.frequencies[block] * share) for to, share in zip(targets, self.shares[block], strict=True)]
+
+
+def _bypass_empty_blocks(function: mach.FuncOp) -> None:
+    onward = {
+        block: block.first_op.successors[0]
+        for block in function.body.blocks
+        if isinstance(block.first_op, mach.JumpOp) and block is not function.entry
+    }
+    final: dict[Block, Block] = {}
+    for start in onward:
+        path: dict[Block, None] = {}
+        block = start
+        while block in onward and block not in final and block not in path:
+            path[block] = None
+            block = onward[block]
+        final.update(dict.fromkeys(path, final.get(block, block)))
+    for block in function.body.blocks:
+        branch = cfg.terminator(block)
+        targets = [final.get(target, target) for target in branch.successors]
+        if isinstance(branch, mach.ConditionalBranchOp) and targets[0] is targets[1]:
+            set_terminator(block, mach.JumpOp.to([cfg.Edge(targets[0])], registers=mach.Registers()))
+        elif targets != list(branch.successors):
+            branch.successors = targets
+    remove_unreachable_blocks(function.body)
+
+
+def _order(graph: FlowGraph, profile: _Profile, taken_cost: float) -> list[Block]:
+    edges: list[tuple[float, Block, Block]] = []
+    for block in graph.blocks:
+        if not isinstance(block.last_op, mach.JumpTableOp):
+            cost = taken_cost + isinstance(block.last_op, mach.JumpOp)
+            edges += [(frequency * cost, block, target) for target, frequency in profile.edges(block)]
+    below: dict[Block, Block] = {}
+    fallen_into: set[Block] = set()
+    other_end = {block: block for block in graph.blocks}
+    for _, source, target in sorted(edges, key=lambda edge: -edge[0]):
+        if source not in below and target not in fallen_into and other_end[source] is not target:
+            below[source] = target
+            fallen_into.add(target)
+            head, tail = other_end[source], other_end[target]
+            other_end[head], other_end[tail] = tail, head
+    chains = [[block] for block in graph.blocks if block not in fallen_into]
+    for chain in chains:
+        while chain[-1] in below:
+            chain.append(below[chain[-1]])
+    chains.sort(key=lambda chain: max(profile.frequencies[block] for block in chain) < _COLD)
+    return [block for chain in chains for block in chain]
+
+
+def _copy_tails(graph: FlowGraph, order: list[Block], profile: _Profile, tail_size: int) -> None:
+    for block in order:
+        jump = block.last_op
+        if not isinstance(jump, mach.JumpOp) or (tail := jump.successors[0]) in (block.next_block, block):
+            continue
+        frequency, last = profile.frequencies[block], cfg.terminator(tail)
+        limit = tail_size if frequency >= _HOT else min(tail_size, 2) if frequency >= _COLD else 1
+        if isinstance(last, mach.JumpTableOp):
+            # Each copy of an indirect jump is predicted on its own.
+            edges = len(last.successors) * len(graph.predecessors[graph.number[tail]])
+            limit = _LONGEST_DISPATCH if edges <= _MOST_TABLE_EDGES and frequency >= _COLD else 0
+        elif isinstance(last, mach.ConditionalBranchOp) and block.next_block not in last.successors:
+            limit = limit if min(profile.shares[tail]) < 0.35 and frequency >= _HOT else 0
+        if _is_short(tail, limit):
+            flow = jump.flow
+            erase(jump)
+            block.add_ops(op.clone_without_regions() for op in tail.ops)
+            cfg.terminator(block).update_flow(label=flow.label, superblock=flow.superblock)
+            profile.shares[block] = profile.shares[tail]
+            profile.frequencies[tail] = max(profile.frequencies[tail] - frequency, 0.0)
+
+
+def _is_short(block: Block, limit: int) -> bool:
+    """Inline assembly never is: its size is unknown, and it may define labels."""
+    for op in block.ops:
+        limit -= type(op) is not mach.CfiOp
+        if limit < 0 or type(op) is mach.InlineAsmOp:
+            return False
+    return True
+
+
+def _align(order: list[Block], profile: _Profile, alignment: int) -> None:
+    """Align each hot target, unless the padding would be run through about as often as it helps."""
+    jumped_to = dict.fromkeys(order, 0.0)
+    fallen_into = dict.fromkeys(order, 0.0)
+    for block in order:
+        falls = not isinstance(block.last_op, mach.JumpTableOp)
+        for target, frequency in profile.edges(block):
+            (fallen_into if falls and target is block.next_block else jumped_to)[target] += frequency
+    for block in order[1:]:
+        if jumped_to[block] >= (max(_HOT, 2 * fallen_into[block]) if fallen_into[block] else 4 * _COLD):
+            cfg.terminator(block).update_flow(align=alignment)
