@@ -44,6 +44,11 @@ class Instruction:
     def outputs(self) -> str:
         return self.shape.partition(">")[2]
 
+    @property
+    def keeps_nan(self) -> bool:
+        """Whether it only moves a float's bits. Arithmetic gives the canonical NaN for any other."""
+        return self.spelling.startswith(("fmv.", "fneg.", "fabs.", "fsgnj."))
+
 
 SIGNED_12 = range(-2048, 2048)
 SHIFT = range(64)
@@ -182,8 +187,8 @@ def _floats(p: str, precision: str, bits: str) -> list[Instruction]:
         (f"feq.{p}", "pp>x", "fcompare", "a == b"),
         (f"flt.{p}", "pp>x", "fcompare", "a < b"),
         (f"fle.{p}", "pp>x", "fcompare", "a <= b"),
-        (f"fmv.x.{bits}", "p>x", "float_to_int", f"bits_{p}(a)"),
-        (f"fmv.{bits}.x", "x>p", "int_to_float", f"from_bits_{p}(a)"),
+        (f"fmv.x.{bits}", "p>x", "float_to_int", "word(bits_d(a))" if p == "s" else "bits_d(a)"),
+        (f"fmv.{bits}.x", "x>p", "int_to_float", "from_bits_s(low(a))" if p == "s" else "from_bits_d(a)"),
         (f"fcvt.{p}.w", "x>p", "int_to_float", f"convert_{p}(word(a))"),
         (f"fcvt.{p}.wu", "x>p", "int_to_float", f"convert_{p}(low(a))"),
         (f"fcvt.{p}.l", "x>p", "int_to_float", f"convert_{p}(signed(a))"),

@@ -1,0 +1,65 @@
+"""Interpret a program. With --entry it calls one function and prints the results; otherwise it runs main."""
+
+import sys
+
+from xdsl.dialects.builtin import ModuleOp
+
+from stretto.checks.ssa import check_ssa
+from stretto.cli.inputs import Parser, add_input_options, blaming, load_input
+from stretto.errors import StrettoError
+from stretto.interpreters.engine import Limits
+from stretto.interpreters.linking import link
+from stretto.interpreters.run import Argument, Program, without_upstream
+from stretto.interpreters.stops import ExitError
+from stretto.interpreters.values import Scalar
+
+
+def _parser() -> Parser:
+    parser = Parser("run", __doc__)
+    parser.usage = "stretto run [OPTION...] FILE... [-- ARGUMENT...]"
+    parser.add_argument("files", metavar="FILE", nargs="+", help=".c, .ll, .bc or .mlir; several are linked")
+    parser.add_argument("--entry", metavar="NAME", help="the function to call with the ARGUMENTs")
+    parser.add_argument("--max-steps", metavar="N", type=int, default=Limits().steps, help="give up after N ops")
+    add_input_options(parser)
+    return parser
+
+
+def _argument(word: str, scalar: Scalar) -> Argument:
+    if scalar.kind == "p":
+        return 0 if word in ("null", "0") else word.encode(errors="surrogateescape") + b"\0"
+    try:
+        return float(word) if scalar.kind == "f" else int({"true": "1", "false": "0"}.get(word, word), 0)
+    except ValueError:
+        raise StrettoError(f"'{word}' is not a value of type {scalar}") from None
+
+
+def _call(program: Program, name: str, words: list[str]) -> int:
+    signature = program.signature(name)
+    arguments = [_argument(word, scalar) for word, scalar in zip(words, signature.inputs, strict=False)]
+    try:
+        results = program.call(name, [*arguments, *[0] * (len(words) - len(arguments))])
+    except ExitError as stop:
+        return stop.status & 0xFF
+    sys.stdout.buffer.flush()
+    for value, scalar in zip(results, signature.outputs, strict=True):
+        print(program.show(value, scalar))
+    return 0
+
+
+def main(argv: list[str]) -> int:
+    split = argv.index("--") if "--" in argv else len(argv)
+    options, words = _parser().parse_intermixed_args(argv[:split]), argv[split + 1 :]
+    modules: list[ModuleOp] = []
+    for path in options.files:
+        with blaming(path):
+            module = load_input(path, options)
+            check_ssa(module)
+            modules.append(without_upstream(module))
+    with blaming(options.files[0]):
+        program = Program(link(modules), max_steps=options.max_steps)
+        try:
+            if options.entry is None:
+                return program.main([options.files[0], *words])
+            return _call(program, options.entry, words)
+        finally:
+            sys.stdout.buffer.flush()

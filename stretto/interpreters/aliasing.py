@@ -1,0 +1,153 @@
+"""Finds alias facts that a run breaks: `noalias` parameters, scopes and TBAA.
+
+Each access notes its address. When a call returns, any two accesses that were promised to be apart
+are compared, first by object and only then by byte.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable
+from itertools import combinations
+
+from xdsl.ir import BlockArgument, SSAValue
+
+from stretto.dialects import cfg, loop, prim
+from stretto.dialects.access import Access
+from stretto.dialects.symbols import Function
+from stretto.interpreters.memory import OFFSET_BITS, Memory
+from stretto.interpreters.stops import UndefinedBehaviourError
+from stretto.interpreters.translation import Site, targets_of
+from stretto.interpreters.values import POISON, Value
+
+_LONGEST_BLOCK = 1 << 20
+
+Origins = frozenset[int | None]
+"""The parameters that a pointer may be based on. -1 is for none of them, and None for one of unknown history."""
+Spans = set[tuple[Value, Value]]
+
+
+def has_noalias(function: Function) -> bool:
+    return isinstance(function, prim.FuncOp) and any(each.noalias for each in function.contract.parameters)
+
+
+def _sources(function: Function) -> dict[SSAValue, list[SSAValue]]:
+    """For each pointer that is made from others, those others."""
+    sources: dict[SSAValue, list[SSAValue]] = defaultdict(list)
+    for op in function.body.walk():
+        passed: list[tuple[SSAValue, SSAValue]] = []
+        if isinstance(op, cfg.Branch):
+            passed = [pair for edge in op.edges() for pair in zip(edge.target.args, edge.arguments, strict=True)]
+        elif isinstance(op, loop.LoopOp | loop.NextOp | loop.ExitOp):
+            arguments = targets_of(op)[0].args[0 if isinstance(op, loop.ExitOp) else 1 :]
+            passed = list(zip(arguments, op.operands, strict=False))
+        elif isinstance(op, prim.PtrAddOp | prim.SelectOp | prim.FreezeOp | loop.InductionOp):
+            passed = [(op.result, operand) for operand in op.operands if operand.type == op.result.type]
+        for value, source in passed:
+            sources[value].append(source)
+    return sources
+
+
+def _origins(pointer: SSAValue, function: Function, sources: dict[SSAValue, list[SSAValue]]) -> Origins:
+    found: set[int | None] = set()
+    seen, waiting = {pointer}, [pointer]
+    while waiting:
+        value = waiting.pop()
+        if value in sources:
+            waiting += [source for source in sources[value] if source not in seen]
+            seen.update(sources[value])
+        elif isinstance(value, BlockArgument):
+            found.add(value.index)
+        elif isinstance(value.owner, prim.AddressOp | prim.AllocaOp | prim.ConstantOp):
+            found.add(-1)
+        else:
+            # A pointer from memory or from a call can be based only on a parameter that is captured.
+            captured = any(each.noalias and not each.nocapture for each in function.contract.parameters)
+            found.add(None if captured else -1)
+    return frozenset(found)
+
+
+def _types_apart(a: tuple[str, ...], b: tuple[str, ...]) -> bool:
+    return bool(a and b) and a[-1] == b[-1] and a[0] not in b and b[0] not in a
+
+
+def _scopes_apart(a: Access, b: Access) -> bool:
+    return not set(a.scopes).isdisjoint((*b.apart, *getattr(b, "ahead", ())))
+
+
+class AliasWatcher:
+    """With `every_fact` it also judges TBAA and scopes, and errs towards finding them broken."""
+
+    def __init__(self, memory: Memory, *, every_fact: bool = False) -> None:
+        self.memory = memory
+        self.every_fact = every_fact
+        self._calls: list[tuple[Function, dict[int, tuple[Site, Spans]]]] = []
+        self._sources: dict[Function, dict[SSAValue, list[SSAValue]]] = {}
+        self._origins: dict[SSAValue, Origins] = {}
+
+    def enter(self, function: Function, arguments: list[Value] | None) -> None:
+        self._calls.append((function, {}))
+
+    def watch(self, site: Site, address: Value, size: Value) -> None:
+        try:
+            self._calls[-1][1][id(site)][1].add((address, size))
+        except KeyError:
+            self._calls[-1][1][id(site)] = site, {(address, size)}
+
+    def finish(self) -> None:
+        """Judge the calls that a run ended in."""
+        while self._calls:
+            self.leave()
+
+    def leave(self) -> None:
+        function, accesses = self._calls.pop()
+        by_object: dict[int, list[tuple[Site, Spans]]] = defaultdict(list)
+        for site, spans in accesses.values():
+            for key in {address >> OFFSET_BITS for address, _ in spans if address is not POISON}:
+                by_object[key].append((site, spans))
+        touched = _byte_sets()
+        for sharing in by_object.values():
+            for (a, a_spans), (b, b_spans) in combinations(sharing, 2):
+                fact = (a.writes or b.writes) and self._promise(function, a, b)
+                if fact and (common := touched(a_spans) & touched(b_spans)):
+                    first, second = ("store" if site.writes else "load" for site in (a, b))
+                    where = self.memory.describe(min(common))
+                    raise UndefinedBehaviourError(f"a {first} and a {second} both touch {where}, against {fact}")
+
+    def _promise(self, function: Function, a: Site, b: Site) -> str:
+        """The fact by which two accesses are apart, if there is one."""
+        if a.op is b.op:
+            return ""
+        if self.every_fact and _types_apart(a.access.tbaa, b.access.tbaa):
+            return "their types"
+        if self.every_fact and (_scopes_apart(a.access, b.access) or _scopes_apart(b.access, a.access)):
+            return "their scopes"
+        if a.pointer is None or b.pointer is None or not has_noalias(function):
+            return ""
+        first, second = self._origins_of(a.pointer, function), self._origins_of(b.pointer, function)
+        for own, other in ((first, second), (second, first)):
+            positions = [each for each in own if each is not None and each >= 0]
+            exclusive = len(positions) == len(own) and all(function.contract.parameter(n).noalias for n in positions)
+            if positions and exclusive and None not in other and own.isdisjoint(other):
+                return f"the noalias of parameter {min(positions)}"
+        return ""
+
+    def _origins_of(self, pointer: SSAValue, function: Function) -> Origins:
+        if pointer not in self._origins:
+            if function not in self._sources:
+                self._sources[function] = _sources(function)
+            self._origins[pointer] = _origins(pointer, function, self._sources[function])
+        return self._origins[pointer]
+
+
+def _byte_sets() -> Callable[[Spans], set[int]]:
+    """Gives the addresses of all bytes in some spans, working each set out once."""
+    known: dict[int, set[int]] = {}
+
+    def touched(spans: Spans) -> set[int]:
+        if id(spans) not in known:
+            real = [(address, size) for address, size in spans if address is not POISON and size is not POISON]
+            known[id(spans)] = {
+                at for address, size in real for at in range(address, address + min(size, _LONGEST_BLOCK))
+            }
+        return known[id(spans)]
+
+    return touched

@@ -1,0 +1,36 @@
+"""The ways in which a run ends without returning."""
+
+from stretto.errors import StrettoError
+
+
+class StopError(StrettoError):
+    """The engine fills in `function` and the place as the exception leaves the program."""
+
+    function = ""
+
+
+class UndefinedBehaviourError(StopError):
+    """The program did something to which the IR, or the calling convention, gives no meaning."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"undefined behaviour: {cause}")
+
+
+class LimitError(StopError):
+    """The program used up its steps, its stack or its memory."""
+
+
+class UnrunnableError(StopError):
+    """The program needs a function or an op whose meaning the interpreter does not have."""
+
+
+class TrapError(StopError):
+    """The program stopped itself, with a trap or `abort`."""
+
+
+class ExitError(StopError):
+    """The program called `exit`."""
+
+    def __init__(self, status: int) -> None:
+        super().__init__(f"the program exited with status {status}")
+        self.status = status
