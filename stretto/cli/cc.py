@@ -3,6 +3,7 @@
 from importlib import import_module
 
 from stretto.cli.inputs import Parser, add_input_options, blaming, load_input, write_output
+from stretto.frontend.mlir import print_module
 from stretto.pipeline import Observer, passes_for, run_passes
 
 
@@ -23,6 +24,8 @@ def main(argv: list[str]) -> int:
         if options.check:
             observers.append(import_module("stretto.checked_pipeline").PassChecker(module))
         run_passes(module, passes_for(options.level, list(filter(None, options.disable.split(",")))), observers)
-        text = f"{module}\n" if options.emit_ir else import_module("stretto.targets.assembly").assembly_of(module)
+        text = (
+            print_module(module) if options.emit_ir else import_module("stretto.targets.assembly").assembly_of(module)
+        )
     write_output(options.o, text)
     return 0

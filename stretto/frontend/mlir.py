@@ -1,8 +1,11 @@
 """Reads MLIR text with xDSL's parser, and turns its failures into ours."""
 
+from io import StringIO
+
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.parser import Parser
+from xdsl.printer import Printer
 from xdsl.universe import Universe
 from xdsl.utils.exceptions import DiagnosticException, ParseError
 
@@ -37,3 +40,10 @@ def read_mlir(data: bytes, source: str) -> ModuleOp:
     except DiagnosticException as error:
         raise StrettoError(str(error).partition("\n")[0], source) from None
     return module
+
+
+def print_module(module: ModuleOp) -> str:
+    """Text that `read_mlir` reads back."""
+    text = StringIO()
+    Printer(text).print_op(module)
+    return f"{text.getvalue()}\n"

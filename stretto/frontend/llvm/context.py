@@ -4,19 +4,17 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from xdsl.dialects.builtin import FunctionType
 from xdsl.ir import Attribute, Block, SSAValue
 
 from stretto.dialects import prim, types
-from stretto.dialects.access import Access
 from stretto.dialects.base import Op
-from stretto.dialects.symbols import Contract, SymbolOp
+from stretto.dialects.symbols import SymbolOp
 from stretto.frontend.llvm.attributes import Attributes, read_group
 from stretto.frontend.llvm.layout import Layout
 from stretto.frontend.llvm.metadata import Metadata
 from stretto.frontend.llvm.operands import Aggregate, Expression, Filler, Local, Operand, OperandReader, Symbol
 from stretto.frontend.llvm.tokens import Tokens
-from stretto.ir.builder import Builder
+from stretto.ir.function_builder import FunctionBuilder
 
 Values = Sequence[SSAValue]
 """An LLVM value, as its scalars."""
@@ -54,17 +52,14 @@ class ModuleContext:
         return self._parsed_groups[name]
 
 
-class Emitter(Builder):
-    """Appends to a function's current block. Constants and fixed allocations collect at the entry."""
+class Emitter(FunctionBuilder):
+    """Knows the value of each of a function's operands."""
 
     def __init__(self, module: ModuleContext, entry: Block) -> None:
-        super().__init__(entry)
+        super().__init__(entry, module.symbols)
         self.module = module
-        self.entry = entry
-        self.prologue: list[Op] = []
         self.locals: dict[str, Values] = {}
         self.fleeting_scopes: set[str] = set()
-        self._shared: dict[object, SSAValue] = {}
 
     def define(self, token: str, values: Values) -> None:
         self.locals[token] = values
@@ -73,28 +68,10 @@ class Emitter(Builder):
                 if value.name_hint is None and not isinstance(value.owner, prim.ConstantOp | prim.AddressOp):
                     value.name_hint = hint
 
-    def at_entry(self, op: Op) -> SSAValue:
-        self.prologue.append(op)
-        return op.result
-
-    def constant(self, bits: int, kind: Attribute = types.i64) -> SSAValue:
-        key = (types.unsigned(bits, types.width(kind)), kind)
-        if (known := self._shared.get(key)) is None:
-            known = self._shared[key] = self.at_entry(prim.ConstantOp.from_bits(bits, kind))
-        return known
-
-    def address(self, symbol: str) -> SSAValue:
-        if symbol not in self._shared:
-            self._shared[symbol] = self.at_entry(prim.AddressOp.of((), [types.ptr], symbol=symbol))
-        return self._shared[symbol]
-
-    def filler(self, filler: Filler, kind: Attribute) -> SSAValue:
+    def _filler(self, filler: Filler, kind: Attribute) -> SSAValue:
         if filler is Filler.ZERO:
             return self.constant(0, kind)
-        if (filler, kind) not in self._shared:
-            op = prim.UndefOp if filler is Filler.UNDEF else prim.PoisonOp
-            self._shared[filler, kind] = self.at_entry(op.of((), [kind]))
-        return self._shared[filler, kind]
+        return self.unspecified(prim.UndefOp if filler is Filler.UNDEF else prim.PoisonOp, kind)
 
     def values(self, operand: Operand) -> Values:
         of, tree = operand
@@ -106,7 +83,7 @@ class Emitter(Builder):
             case Symbol():
                 return (self.address(tree.name),)
             case Filler():
-                return [self.filler(tree, kind) for _, kind in of.leaves]
+                return [self._filler(tree, kind) for _, kind in of.leaves]
             case bytes():
                 return [self.constant(byte, kind) for byte, (_, kind) in zip(tree, of.leaves, strict=True)]
             case Aggregate():
@@ -134,15 +111,6 @@ class Emitter(Builder):
             value = self.cast(prim.PtrToIntOp, value, types.i64)
         return self.resize(value, to, signed=opcode == "resize")
 
-    def fcmp(self, predicate: str, left: SSAValue, right: SSAValue, flags: frozenset[str] = frozenset()) -> SSAValue:
-        return self.insert(prim.FCmpOp.of([left, right], [types.i1], keyword=predicate, flags=flags)).result
-
-    def load(self, address: SSAValue, kind: Attribute, access: Access) -> SSAValue:
-        return self.insert(prim.LoadOp.of([address], [kind], access=access)).result
-
-    def store(self, address: SSAValue, value: SSAValue, access: Access) -> None:
-        self.insert(prim.StoreOp.of([address, value], access=access))
-
     def scopes_of(self, tokens: Tokens) -> tuple[tuple[str, ...], tuple[str, ...]]:
         """The `scopes` and `apart` of the instruction whose metadata comes next."""
         scopes, fleeting = self.module.metadata.scopes, self.fleeting_scopes
@@ -150,10 +118,3 @@ class Emitter(Builder):
         if member is None and apart is None:
             return (), ()
         return scopes(member, fleeting, as_member=True), scopes(apart, fleeting, as_member=False)
-
-    def call_library(self, name: str, arguments: Values, results: Sequence[Attribute], contract: Contract) -> Values:
-        """Call a function of the C library, declaring it if the module has not."""
-        if name not in self.module.symbols:
-            signature = FunctionType.from_lists([value.type for value in arguments], results)
-            self.module.symbols[name] = prim.FuncOp.declaration(name, signature, contract)
-        return self.insert(prim.CallOp.of(arguments, results, callee=name, contract=contract)).results

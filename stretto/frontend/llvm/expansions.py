@@ -3,12 +3,12 @@
 from xdsl.ir import Attribute, SSAValue
 
 from stretto.dialects import prim, types
-from stretto.frontend.llvm.context import Emitter
+from stretto.ir.function_builder import FunctionBuilder
 
 _FRACTION_BITS = {32: 23, 64: 52, 128: 112}
 
 
-def with_overflow(emit: Emitter, operation: str, left: SSAValue, right: SSAValue) -> tuple[SSAValue, SSAValue]:
+def with_overflow(emit: FunctionBuilder, operation: str, left: SSAValue, right: SSAValue) -> tuple[SSAValue, SSAValue]:
     """The wrapped result of `sadd`, `usub`, `smul` and so on, and whether it wrapped."""
     signed, bits = operation[0] == "s", types.width(left.type)
     if operation[1:] != "mul":
@@ -27,7 +27,7 @@ def with_overflow(emit: Emitter, operation: str, left: SSAValue, right: SSAValue
     return result, emit.icmp("ne", high, emit.op(prim.AShrOp, result, bits - 1) if signed else 0)
 
 
-def saturating(emit: Emitter, operation: str, left: SSAValue, right: SSAValue) -> SSAValue:
+def saturating(emit: FunctionBuilder, operation: str, left: SSAValue, right: SSAValue) -> SSAValue:
     """`sadd`, `usub`, `ushl` and so on, giving the nearest number that fits."""
     signed, bits = operation[0] == "s", types.width(left.type)
     if operation[1:] == "shl":
@@ -42,18 +42,13 @@ def saturating(emit: Emitter, operation: str, left: SSAValue, right: SSAValue) -
     return emit.select(wrapped, limit, result)
 
 
-def three_way(emit: Emitter, sign: str, left: SSAValue, right: SSAValue, to: Attribute) -> SSAValue:
+def three_way(emit: FunctionBuilder, sign: str, left: SSAValue, right: SSAValue, to: Attribute) -> SSAValue:
     """-1, 0 or 1."""
     above, below = (emit.resize(emit.icmp(sign + order, left, right), to, signed=False) for order in ("gt", "lt"))
     return emit.op(prim.SubOp, above, below)
 
 
-def propagating_nan(emit: Emitter, op: type[prim.FloatOp], left: SSAValue, right: SSAValue) -> SSAValue:
-    """A minimum or maximum that gives a NaN if either operand is one."""
-    return emit.select(emit.fcmp("uno", left, right), emit.op(prim.FAddOp, left, right), emit.op(op, left, right))
-
-
-def saturating_conversion(emit: Emitter, value: SSAValue, to: Attribute, *, signed: bool) -> SSAValue:
+def saturating_conversion(emit: FunctionBuilder, value: SSAValue, to: Attribute, *, signed: bool) -> SSAValue:
     """A float as the nearest integer towards zero that fits; 0 for a NaN."""
     float_bits, magnitude = types.width(value.type), types.width(to) - signed
     fraction = _FRACTION_BITS[float_bits]
@@ -67,7 +62,7 @@ def saturating_conversion(emit: Emitter, value: SSAValue, to: Attribute, *, sign
     return emit.select(emit.fcmp("uno", value, value), emit.constant(0, to), result)
 
 
-def is_in_classes(emit: Emitter, value: SSAValue, classes: int) -> SSAValue:
+def is_in_classes(emit: FunctionBuilder, value: SSAValue, classes: int) -> SSAValue:
     """`llvm.is.fpclass`. Each class is a range of bit patterns, so neighbours share one test."""
     bits = types.width(value.type)
     normal, sign = 1 << _FRACTION_BITS[bits], 1 << bits - 1

@@ -116,9 +116,7 @@ class BodyReader:
                 self._read_block(self.blocks[label])
         except StrettoError as error:
             raise BodyError(error, self.line) from None
-        first = self.emit.entry.first_op
-        assert first is not None
-        self.emit.entry.insert_ops_before(self.emit.prologue, first)
+        self.emit.finish()
 
     def _add_arguments(self, block: Block, token: str, of: Type) -> None:
         self.emit.define(token, [block.insert_arg(kind, len(block.args)) for kind in scalar_types(of)])

@@ -70,8 +70,6 @@ def _cast(emit: Emitter, opcode: str, tokens: Tokens) -> Values:
 def _compare(emit: Emitter, opcode: str, tokens: Tokens) -> Values:
     flags, predicate = read_flags(tokens), tokens.take()
     left, right = _pair(emit, tokens)
-    if predicate in ("true", "false"):
-        return (emit.constant(predicate == "true", types.i1),)
     return (emit.icmp(predicate, left, right) if opcode == "icmp" else emit.fcmp(predicate, left, right, flags),)
 
 
@@ -87,13 +85,9 @@ def _getelementptr(emit: Emitter, _: str, tokens: Tokens) -> Values:
     tokens.expect(",")
     base, *indices = _operands(emit, tokens)
     address = emit.value(base)
-    no_wrap = ({"nsw"} if flags & {"inbounds", "nusw"} else set[str]()) | (flags & {"nuw"})
+    no_wrap = frozenset("nuw" if flag == "nuw" else "nsw" for flag in flags)
     for index, stride in address_steps(pointee, indices):
-        offset = emit.resize(emit.value(index), types.i64, signed=True)
-        if stride.bit_count() > 1:
-            offset = emit.op(prim.MulOp, offset, stride, flags=no_wrap)
-        elif stride > 1:
-            offset = emit.op(prim.ShlOp, offset, stride.bit_length() - 1, flags=no_wrap)
+        offset = emit.scale(emit.resize(emit.value(index), types.i64, signed=True), stride, no_wrap)
         address = emit.op(prim.PtrAddOp, address, offset, flags=flags & {"inbounds"})
     return (address,)
 
@@ -131,7 +125,7 @@ def _alloca(emit: Emitter, _: str, tokens: Tokens) -> Values:
     align = int(tokens.after("align") or of.align)
     fixed = 1 if count is None else count.tree
     if isinstance(fixed, int) and fixed >= 0 and emit.block is emit.entry:
-        return (emit.at_entry(prim.AllocaOp.of((), [types.ptr], size=of.size * fixed, align=align)),)
+        return (emit.alloca(of.size * fixed, align),)
     elements = emit.constant(1) if count is None else emit.resize(emit.value(count), types.i64, signed=False)
     return emit.insert(prim.DynamicAllocaOp.of([elements], [types.ptr], size=of.size, align=align)).results
 

@@ -14,6 +14,7 @@ from stretto.frontend.llvm.context import Emitter, Values
 from stretto.frontend.llvm.instructions import ARGUMENT_SLOT, op_named
 from stretto.frontend.llvm.tokens import Tokens, unsupported
 from stretto.ir.builder import constant_of
+from stretto.ir.function_builder import libm_name
 
 
 class Intrinsic(NamedTuple):
@@ -32,7 +33,6 @@ Expander = Callable[[Emitter, Intrinsic], Values]
 
 _OVERLOADS = re.compile(r"(\.(?:[ifp]\d+|bf16|ppcf128|(?:nx)?v\d+\w+))*$")
 _RENAMED = {"fmuladd": "fma", "minnum": "fmin", "maxnum": "fmax", "minimumnum": "fmin", "maximumnum": "fmax"}
-_LIBRARY_SUFFIXES = {32: "f", 64: "", 128: "l"}
 _RUNTIME_MODES = {32: "sf", 64: "df", 128: "tf"}
 _REGISTER_READS = {"readcyclecounter": "rdcycle $0", "readsteadycounter": "rdtime $0", "thread.pointer": "mv $0, tp"}
 
@@ -78,9 +78,9 @@ def _library(emit: Emitter, call: Intrinsic) -> Values:
     bits = types.width(first.type)
     if any(types.is_integer(value.type) and value.type != types.i32 for value in others):
         raise unsupported(f"llvm.{call.name} with an exponent that is not an i32")
-    name = f"__powi{_RUNTIME_MODES[bits]}2" if call.name == "powi" else call.name + _LIBRARY_SUFFIXES[bits]
+    name = f"__powi{_RUNTIME_MODES[bits]}2" if call.name == "powi" else libm_name(call.name, first.type)
     sizes = [types.byte_size(kind) for kind in call.results[1:]]
-    cells = [emit.at_entry(prim.AllocaOp.of((), [types.ptr], size=size, align=size)) for size in sizes]
+    cells = [emit.alloca(size, size) for size in sizes]
     extended = tuple(Parameter("sign" if types.is_integer(value.type) else "") for value in call.arguments)
     contract = Contract(extended if others else (), traits=("willreturn",))
     (result,) = emit.call_library(name, [*call.arguments, *cells], [first.type], contract)
@@ -158,7 +158,7 @@ def _three_way(emit: Emitter, call: Intrinsic) -> Values:
 
 
 def _extreme(emit: Emitter, call: Intrinsic) -> Values:
-    return (expansions.propagating_nan(emit, prim.FMinOp if call.name == "minimum" else prim.FMaxOp, *call.arguments),)
+    return (emit.extreme(prim.FMinOp if call.name == "minimum" else prim.FMaxOp, *call.arguments),)
 
 
 def _classify(emit: Emitter, call: Intrinsic) -> Values:

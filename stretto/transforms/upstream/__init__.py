@@ -1,0 +1,1 @@
+"""Conversions between the upstream dialects and ours."""
