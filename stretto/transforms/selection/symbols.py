@@ -1,0 +1,86 @@
+"""What selection needs to know of a module's symbols, and the ones that it adds."""
+
+from collections.abc import Sequence
+
+from xdsl.dialects.builtin import FunctionType, ModuleOp
+from xdsl.ir import Attribute, Region
+
+from stretto.dialects import prim, types
+from stretto.dialects.symbols import Contract, Function, Linkage, Storage, SymbolOp
+from stretto.dialects.target import target_of
+from stretto.machines.model import extensions_of
+
+
+class Symbols:
+    def __init__(self, module: ModuleOp) -> None:
+        self.module = module
+        self.target = target_of(module)
+        self.extensions = extensions_of(module)
+        self._ops = {op.sym_name: op for op in module.body.ops if isinstance(op, SymbolOp)}
+        self._counts: dict[str, int] = {}
+        self._pools: dict[Function, tuple[str, dict[int, int]]] = {}
+
+    def _resolved(self, name: str) -> SymbolOp | None:
+        op = self._ops.get(name)
+        seen: set[SymbolOp] = set()
+        while type(op) is prim.AliasOp and op not in seen:
+            seen.add(op)
+            op = self._ops.get(op.target.symbol)
+        return op
+
+    def size(self, name: str) -> int:
+        op = self._ops.get(name)
+        return op.storage.size if type(op) is prim.GlobalOp else 0
+
+    def contract(self, name: str) -> Contract:
+        op = self._resolved(name)
+        return op.contract if isinstance(op, Function) else Contract()
+
+    def addressing(self, name: str) -> str:
+        """The keyword of the `mach.address` that reaches a symbol."""
+        op, home = self._ops.get(name), self._resolved(name)
+        if op is None:
+            return "got"
+        linkage = op.linkage
+        storage = home.storage if type(home) is prim.GlobalOp else None
+        defined = storage.defined if storage else isinstance(home, Function) and not home.is_declaration
+        bound = linkage.local or linkage.kind in ("internal", "private") or linkage.visibility == "hidden"
+        # A weak symbol that nothing defines is null, which may be far from the code.
+        near = (bound or (defined and not self.target.pic)) and linkage.kind != "extern_weak"
+        if storage is None or not storage.thread_local:
+            return "pcrel" if near else "got"
+        if storage.thread_local == "localexec" or (near and defined and not self.target.pic):
+            return "tls_le"
+        return "tls_gd" if self.target.pic and storage.thread_local != "initialexec" else "tls_ie"
+
+    def fresh(self, stem: str) -> str:
+        """A name that no symbol has."""
+        while True:
+            self._counts[stem] = self._counts.get(stem, -1) + 1
+            if (name := f"{stem}.{self._counts[stem]}") not in self._ops:
+                return name
+
+    def declare(self, name: str, inputs: Sequence[Attribute], outputs: Sequence[Attribute]) -> None:
+        if name not in self._ops:
+            kind = FunctionType.from_lists(inputs, outputs)
+            self._add(prim.FuncOp.of(regions=[Region()], sym_name=name, function_type=kind))
+
+    def _add(self, op: SymbolOp) -> None:
+        self._ops[op.sym_name] = op
+        self.module.body.block.add_op(op)
+
+    def pooled(self, function: Function, number: int) -> tuple[str, int]:
+        """The symbol and offset of a 64-bit constant. One function's constants share a base."""
+        if function not in self._pools:
+            self._pools[function] = self.fresh("constants"), {}
+        name, offsets = self._pools[function]
+        if name not in self._ops:
+            self._add(prim.GlobalOp.of(sym_name=name, linkage=Linkage("private", local=True, align=8)))
+        return name, offsets.setdefault(number, 8 * len(offsets))
+
+    def fill_pools(self) -> None:
+        for name, offsets in self._pools.values():
+            data = b"".join(types.unsigned(number, 64).to_bytes(8, "little") for number in offsets)
+            pool = self._ops[name]
+            assert type(pool) is prim.GlobalOp
+            pool.storage = Storage(len(data), constant=True, data=data)
