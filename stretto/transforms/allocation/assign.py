@@ -6,6 +6,7 @@ register than it has, the range moves there, and the walk leaves a parallel move
 """
 
 from dataclasses import dataclass, field
+from math import inf
 from typing import NamedTuple
 
 from stretto.dialects import mach
@@ -72,7 +73,7 @@ class _Assigner:
         if (web := taker.web) is not None:
             starts_loop = self.node.is_header and not self.output and taker in self.node.merged
             if not web.settled or starts_loop or self.node.cycle is None:
-                web.home, web.settled = register, True
+                web.home, web.settled, web.claim = register, True, inf
         return register
 
     def _release(self, ending: tuple[Range, ...]) -> None:
@@ -89,7 +90,7 @@ class _Assigner:
         merged = set(node.merged)
         for link in links:
             where = self.at_end[link.source]
-            passed = {to: source for to, source in link.moves}
+            passed = dict(link.moves)
             for entering, costs in arrivals.items():
                 source = passed.get(entering, entering)
                 if isinstance(source, Range):

@@ -104,15 +104,17 @@ class Chooser:
         for other in chosen.later:
             assert other.web is not None
             if other.web.home and other.web is not web and not other.register:
-                claims[other.web.home] = max(claims.get(other.web.home, 0.0), other.weight)
+                claims[other.web.home] = max(claims.get(other.web.home, 0.0), min(other.weight, other.web.claim))
         # The first member of a web chooses for all of them.
         for member in web.members if web is not None and not web.settled else (chosen,):
             for register, gain in member.wishes.items():
                 costs[register] = costs.get(register, 0.0) - gain
             for other in (*member.earlier, *member.later) if member is not chosen else ():
-                register = other.register or (other.web.home if other.web is not None else "")
-                cost = member.weight if other.register else min(member.weight, other.weight)
-                claims[register] = max(claims.get(register, 0.0), cost)
+                if other.register:
+                    claims[other.register] = max(claims.get(other.register, 0.0), member.weight)
+                elif other.web is not None and other.web.home:
+                    cost = min(member.weight, other.weight, other.web.claim)
+                    claims[other.web.home] = max(claims.get(other.web.home, 0.0), cost)
         for register, cost in claims.items():
             costs[register] = costs.get(register, 0.0) + cost
         for partner, gain in chosen.partners:

@@ -176,4 +176,4 @@ def _summarise(web: Web) -> None:
     wishes = [(gain, register) for member in web.members for register, gain in member.wishes.items()]
     gain, register = max(wishes, default=(0.0, ""))
     if gain > 2 * web.calls:
-        web.home = register
+        web.home, web.claim = register, gain

@@ -77,6 +77,8 @@ class Web:
     home: str = ""
     """The register that its members have taken, or else the one that they wish for most."""
     settled: bool = False
+    claim: float = 0.0
+    """The most that it can lose by not having its home."""
     calls: float = 0.0
 
 

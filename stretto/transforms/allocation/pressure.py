@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from heapq import heappop, heappush
 
-from stretto.transforms.allocation.code import Code, Link, Node, Value, is_cheap
+from stretto.transforms.allocation.code import Code, Link, Node, Value
 from stretto.transforms.allocation.constraints import BANKS, MUST_SAVE, Constraint
 
 LEAVING_A_LOOP = 100_000.0
@@ -17,7 +17,7 @@ _CALLS_TO_REPAY_A_SAVE = 0.5
 
 def worth_keeping_over_call(value: Value, node: Node) -> bool:
     """A constant is built again after a call, unless it was hoisted from somewhere colder."""
-    return value.recipe is None or (not is_cheap(value) and value.node.frequency < node.frequency / 2)
+    return value.recipe is None or value.node.frequency < node.frequency / 2
 
 
 class Pressure:
