@@ -9,6 +9,7 @@ from typing import Any, cast
 
 from xdsl.ir import Operation
 
+from stretto.dialects.mach import Mach
 from stretto.dialects.mach.instructions import INSTRUCTIONS, TIMING_CLASSES
 from stretto.dialects.target import target_of
 from stretto.errors import StrettoError
@@ -20,6 +21,7 @@ EXTENSIONS = tuple(dict.fromkeys(row.extension for row in INSTRUCTIONS.values() 
 _SHIPPED = Path(__file__).parent / "cores"
 _LONGEST = 1000
 """No instruction takes more cycles. Schedulers keep tables by the cycle, which a slip of the pen would blow up."""
+_WIDEST = 256
 
 
 @dataclass(frozen=True)
@@ -114,7 +116,9 @@ def _read_tables(path: Path) -> dict[str, Any]:
         tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise StrettoError(f"cannot read the model: {error.strerror}", str(path)) from None
-    except ValueError as error:
+    except UnicodeDecodeError:
+        raise StrettoError("not a TOML file; save it as UTF-8", str(path)) from None
+    except (ValueError, RecursionError) as error:
         line = re.search(r"at line (\d+)", str(error))
         raise StrettoError(f"not a TOML file: {error}", f"{path}:{line[1]}" if line else str(path)) from None
     if "version" not in tables:
@@ -153,6 +157,9 @@ def _check(machine: Machine) -> None:
         for side, names in (("first", fusion.first), ("second", fusion.second)):
             for name in names:
                 require_known(f"fusions[{n}].{side}", "instruction", name, INSTRUCTIONS)
+    for key in ("history_bits", "counter_bits"):
+        if getattr(machine.predictor, key) > _WIDEST:
+            raise ModelError(f"predictor.{key}", f"expected at most {_WIDEST}")
     for key, each in (("data_cache", machine.data_cache), ("instruction_cache", machine.instruction_cache)):
         if each.size % (each.ways * each.line):
             raise ModelError(f"{key}.size", "expected a multiple of ways * line")
@@ -162,6 +169,8 @@ def _check_timing(machine: Machine, name: str, timing: Timing) -> None:
     key = f"timing.{name}"
     if "." not in name:
         require_known(key, "timing class", name, TIMING_CLASSES)
+    elif name.startswith("mach."):
+        require_known(key, "op", name, [op.name for op in Mach.operations])
     if timing.latency > _LONGEST:
         raise ModelError(f"{key}.latency", f"expected at most {_LONGEST} cycles")
     for n, use in enumerate(timing.uses):
@@ -173,5 +182,7 @@ def _check_timing(machine: Machine, name: str, timing: Timing) -> None:
     if (steps := timing.early_exit) is not None:
         if not steps.bits or len(steps.bits) != len(steps.latencies):
             raise ModelError(f"{key}.early_exit", "expected a latency for each entry of bits, and at least one")
+        if max(steps.operand, steps.divisor or 0) > 1:
+            raise ModelError(f"{key}.early_exit", "expected operand 0 or 1")
         if list(steps.bits) != sorted(set(steps.bits)):
             raise ModelError(f"{key}.early_exit.bits", "expected rising numbers")

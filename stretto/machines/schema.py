@@ -109,7 +109,7 @@ class Branches:
 
 @dataclass(frozen=True)
 class Predictor:
-    fetch_bytes: Positive = 4
+    fetch_bytes: Positive = 8
     """Instructions are fetched, and branches looked up, in aligned groups of this size."""
     fetch_queue: Positive = 5
     """The groups by which fetching can run ahead, which hides its bubbles behind other stalls."""

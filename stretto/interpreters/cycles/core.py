@@ -57,7 +57,7 @@ class Core:
         """The mispredicted branch, if that was the latest instruction."""
 
     def issue(self, slot: Slot, address: int = 0, bits: int | None = None, target: int | None = None) -> None:
-        """Runs an instruction: with the `address` it accesses, the `bits` that decide an early exit, or its `target`."""
+        """Runs an instruction: with the `address` it accesses, the `bits` of an early exit, or its `target`."""
         timing = self.machine.timing[slot.timing_class]
         self.executed[slot] += 1
         fused = self._is_fused(slot)

@@ -1,7 +1,11 @@
 """What the cycle counter knows about an instruction before it runs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+
+from stretto.dialects import types
+from stretto.machines.schema import EarlyExit
 
 
 class Role(Enum):
@@ -44,3 +48,14 @@ class Stall(Enum):
     FETCH = "fetch bubble"
     DATA_MISS = "data cache miss"
     INSTRUCTION_MISS = "instruction cache miss"
+
+
+def deciding_bits(early_exit: EarlyExit, spelling: str, values: Sequence[int]) -> int:
+    """The width that sets this instruction's latency, given the unsigned values of its operands."""
+    if early_exit.divisor is None:
+        return values[early_exit.operand].bit_length()
+    width = 32 if spelling.endswith("w") else 64
+    operands = (values[early_exit.operand] % (1 << width), values[early_exit.divisor] % (1 << width))
+    dividend, divisor = (value if "u" in spelling else abs(types.signed(value, width)) for value in operands)
+    difference = dividend.bit_length() - divisor.bit_length()
+    return difference if difference >= 0 else 64

@@ -1,0 +1,1 @@
+"""Measures a core with generated microbenchmarks, and builds its model."""

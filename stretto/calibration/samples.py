@@ -1,0 +1,85 @@
+"""An instruction that stands for each timing class, and the pieces that probes are made of."""
+
+from dataclasses import dataclass, replace
+
+from stretto.calibration.program import Probe
+from stretto.dialects.mach.instructions import INSTRUCTIONS
+
+_RESULTS = {
+    "x": ("t0", "t1", "t2", "t3", "t4", "t5", "t6", "a6", "s8", "s9", "s10", "s11"),
+    "f": tuple(f"ft{n}" for n in range(12)),
+}
+_OPERANDS = {"x": ("a4", "a5"), "d": ("fa0", "fa1", "fa1"), "s": ("fa2", "fa3", "fa3")}
+COPIES = len(_RESULTS["x"])
+"""Enough that no copy waits for the last write of its register."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    spelling: str
+    values: tuple[int, int] = ((1 << 31) - 1, 1)
+    """Its integer operands. These are the ones that a variable latency is planned for."""
+
+    @property
+    def result_class(self) -> str:
+        """`x`, `f`, or nothing."""
+        outputs = INSTRUCTIONS[self.spelling].outputs
+        return outputs and ("x" if outputs == "x" else "f")
+
+    @property
+    def setup(self) -> str:
+        return f"li a4, {self.values[0]}; li a5, {self.values[1]}"
+
+    def with_values(self, first: int, second: int) -> "Sample":
+        return replace(self, values=(first, second))
+
+    def result(self, n: int = 0) -> str:
+        return _RESULTS[self.result_class][n]
+
+    def text(self, n: int = 0) -> str:
+        """Copy number `n`. No copy depends on another."""
+        row = INSTRUCTIONS[self.spelling]
+        results = [self.result(n)] if row.outputs else []
+        operands = [_OPERANDS[letter][position] for position, letter in enumerate(row.inputs)]
+        if row.timing == "branch":
+            return "bne a1, a1, 9f; 9:;"
+        if row.timing == "atomic":
+            operands[-1] = "(a0)"
+            operands[0] = "zero"
+        elif row.size:
+            operands[-1] = f"{(64 if results else 192) + 8 * n}(a0)"
+        elif row.immediate is not None:
+            operands.append("1")
+        return f"{self.spelling} {', '.join(results + operands)};"
+
+    def probe(self, body: str) -> Probe:
+        return Probe(body, self.setup)
+
+
+def delay(cycles: int) -> str:
+    """Dependent adds, which take a cycle each however wide the core is."""
+    return "add a7, a7, a1;" * cycles
+
+
+def stores(count: int) -> str:
+    """Filling that writes no register."""
+    return "".join(f"sd a1, {320 + 8 * n}(a0);" for n in range(count))
+
+
+def read(sample: Sample) -> str:
+    """Waits for the result of copy 0. It ends in an add, so that the next body pairs up in the same way for all."""
+    move = f"fmv.x.d t0, {sample.result()};" if sample.result_class == "f" else ""
+    return f"{move} add a7, a7, t0; {delay(1)}"
+
+
+def samples(extensions: tuple[str, ...]) -> dict[str, Sample]:
+    """By timing class; and by op, for the extensions, whose timing differs from one instruction to the next."""
+    chosen = {"alu": "add", "load": "ld", "load_float": "fld", "store": "sd", "store_float": "fsd"}
+    chosen |= {"atomic": "amoadd.d", "div": "divu", "div_word": "divuw", "fmove": "fsgnj.d", "fcompare": "flt.d"}
+    chosen |= {"float_to_int": "fmv.x.d", "int_to_float": "fcvt.d.l"}
+    for row in INSTRUCTIONS.values():
+        if not row.extension:
+            chosen.setdefault(row.timing, row.spelling)
+        elif row.extension in extensions:
+            chosen[f"mach.{row.spelling}"] = row.spelling
+    return {name: Sample(spelling) for name, spelling in chosen.items()}

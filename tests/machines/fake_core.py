@@ -1,0 +1,94 @@
+"""A core that exists only as a model: unicorn runs a program, and the cycle counter answers its clock reads."""
+
+import re
+
+import capstone
+import unicorn
+from elftools.elf.elffile import ELFFile
+from unicorn import riscv_const
+
+from stretto.calibration.bench import RunError
+from stretto.calibration.program import BareMetal
+from stretto.dialects.mach.instructions import INSTRUCTIONS, Kind
+from stretto.dialects.mach.registers import INTEGER_REGISTERS, REGISTERS
+from stretto.interpreters.cycles.core import Core
+from stretto.interpreters.cycles.slots import Role, Slot, deciding_bits
+
+DISASSEMBLER = capstone.Cs(capstone.CS_ARCH_RISCV, capstone.CS_MODE_RISCV64)
+FLOW = {"j": Role.JUMP, "jr": Role.JUMP, "jal": Role.CALL, "jalr": Role.CALL, "ret": Role.RETURN}
+WRITE, EXIT = 64, 93
+
+
+def decode(address, code):
+    """A slot, and the offset if it accesses memory. Capstone knows no extensions, so neither does this core."""
+    for _, _, spelling, text in DISASSEMBLER.disasm_lite(code, address):
+        registers = tuple(word for word in re.findall(r"\b[a-z]\w+", text) if word in REGISTERS)
+        if spelling in FLOW:
+            linked = "ra" if spelling == "jal" else None
+            indirect = spelling not in ("j", "jal")
+            role = Role.JUMP if spelling == "jalr" else FLOW[spelling]
+            return Slot(address, 4, spelling, "jump", registers[-1:] * indirect, linked, role, indirect=indirect), 0
+        if spelling[0] == "b":
+            return Slot(address, 4, spelling, "branch", registers, None, Role.BRANCH), 0
+        row = INSTRUCTIONS.get(spelling, INSTRUCTIONS["add"])
+        offset = re.search(r"([-\w]+)\(", text)
+        offset = int(offset[1], 0) if offset else 0
+        if row.kind is Kind.STORE:
+            return Slot(address, 4, spelling, row.timing, registers, None, Role.STORE, row.size), offset
+        written, *read = registers or ("zero",)
+        role = Role.LOAD if row.size else Role.COMPUTE
+        return Slot(address, 4, spelling, row.timing, tuple(read), written, role, row.size), offset
+    raise RunError("illegal instruction")
+
+
+class FakeCore:
+    """A runner. It takes either Linux programs or bare-metal ones."""
+
+    def __init__(self, machine, *, linux=False):
+        self.machine, self.linux = machine, linux
+
+    def __call__(self, executable):
+        self.emulator = unicorn.Uc(unicorn.UC_ARCH_RISCV, unicorn.UC_MODE_RISCV64)
+        self.core, self.decoded, self.output, self.last = Core(self.machine), {}, bytearray(), None
+        base = 0x10000 if self.linux else BareMetal.base
+        self.emulator.mem_map(base, 1 << 24)
+        with open(executable, "rb") as file:
+            elf = ELFFile(file)
+            if elf["e_entry"] != base:
+                raise RunError("not a program for this machine")
+            for segment in elf.iter_segments("PT_LOAD"):
+                self.emulator.mem_write(segment["p_vaddr"], segment.data())
+        if self.linux:
+            self.emulator.reg_write(riscv_const.UC_RISCV_REG_MSTATUS, 0x6000)
+        self.emulator.mem_map(BareMetal.console, 4096)
+        self.emulator.hook_add(unicorn.UC_HOOK_CODE, self.step)
+        try:
+            self.emulator.emu_start(base, 0)
+        except unicorn.UcError as error:
+            raise RunError(str(error)) from None
+        return self.output.decode()
+
+    def read(self, register):
+        return self.emulator.reg_read(riscv_const.UC_RISCV_REG_X0 + INTEGER_REGISTERS.index(register))
+
+    def step(self, emulator, address, _size, _data):
+        if self.last:
+            slot, accessed, bits = self.last
+            self.core.issue(slot, accessed, bits, None if address == slot.address + 4 else address)
+        if address not in self.decoded:
+            self.decoded[address] = decode(address, bytes(emulator.mem_read(address, 4)))
+        slot, offset = self.decoded[address]
+        early_exit = self.machine.timing[slot.timing_class].early_exit
+        bits = early_exit and deciding_bits(early_exit, slot.spelling, [self.read(name) for name in slot.reads])
+        accessed = self.read(slot.reads[-1]) + offset if slot.width else 0
+        self.last = slot, accessed, bits
+        if slot.spelling in ("csrr", "rdcycle"):
+            emulator.reg_write(riscv_const.UC_RISCV_REG_X0 + INTEGER_REGISTERS.index(slot.writes), self.core.cycle)
+            emulator.reg_write(riscv_const.UC_RISCV_REG_PC, address + 4)
+        elif slot.spelling == "ecall" and self.linux and self.read("a7") == WRITE:
+            self.output += emulator.mem_read(self.read("a1"), self.read("a2"))
+            emulator.reg_write(riscv_const.UC_RISCV_REG_PC, address + 4)
+        elif accessed == BareMetal.console:
+            self.output.append(self.read(slot.reads[0]))
+        elif accessed == BareMetal.exit_address or (slot.spelling == "ecall" and self.read("a7") == EXIT):
+            emulator.emu_stop()

@@ -1,0 +1,79 @@
+"""Calibration must find the model of a core that was made from a model."""
+
+from dataclasses import replace
+
+import pytest
+
+from stretto.calibration import flow, results
+from stretto.calibration.bench import connect
+from stretto.calibration.program import BareMetal, Linux
+from stretto.calibration.samples import samples
+from stretto.calibration.units import UnitSurvey, issue_width
+from stretto.cli import calibrate as command
+from stretto.cli.main import main
+from stretto.machines.model import load_machine
+from stretto.machines.schema import Use
+from tests.machines.fake_core import FakeCore
+
+
+def test_the_command_recovers_a_bare_metal_core(tmp_path, monkeypatch):
+    rocket = load_machine("rocket")
+    truth = replace(
+        rocket,
+        timing=rocket.timing | {"load": replace(rocket.timing["load"], latency=5)},
+        branches=replace(rocket.branches, mispredict=6),
+        store_to_load=replace(rocket.store_to_load, window=3, penalty=7, alias_bytes=1024),
+        data_cache=replace(rocket.data_cache, size=8192, ways=2, line=32),
+    )
+    monkeypatch.setattr(command, "ShellCommand", lambda *_: FakeCore(truth))
+    output = tmp_path / "mine.toml"
+    assert main(["calibrate", "--run", "fake {}", "--repeats", "2", "--base", "rocket", "-o", str(output)]) == 0
+
+    found = load_machine(output)
+    assert found.name == "mine"
+    for table in ("core", "units", "branches", "predictor", "store_to_load", "instruction_cache", "extensions"):
+        assert getattr(found, table) == getattr(truth, table), table
+    assert replace(found.data_cache, miss=0) == replace(truth.data_cache, miss=0)
+    assert found.data_cache.miss == pytest.approx(truth.data_cache.miss, abs=2)
+    # A divider's table has a step every four bits, and so cannot give back the latency between two steps.
+    for name in truth.timing.keys() - {"div", "div_word", "atomic"}:
+        assert found.timing[name] == truth.timing[name], name
+    assert found.timing["div"].early_exit == truth.timing["div"].early_exit
+
+
+def test_the_ports_of_a_dual_issue_core_under_linux():
+    truth = load_machine("sifive-u74")
+    bench = connect(FakeCore(truth, linux=True), [BareMetal(repeats=2), Linux(repeats=2)])
+    assert isinstance(bench.platform, Linux)
+    assert issue_width(bench) == 2
+
+    chosen = samples(())
+    latency = results.latencies(bench, chosen)
+    bypasses = results.late_reads(bench, latency)
+    assert latency == {name: truth.latency(name) for name in chosen}
+    assert {(*each.producers, each.latency) for each in bypasses} == {(name, 1) for name in truth.bypasses[0].producers}
+
+    survey = UnitSurvey(bench, chosen, latency, 2)
+    survey.run()
+    assert survey.uses["alu"] == []
+    assert survey.uses["load"] == survey.uses["store_float"] == [Use("load_port")]
+    assert survey.uses["mul"] == survey.uses["fma_double"] == survey.uses["branch"] == [Use("fmove_port")]
+    assert survey.uses["div"] == [Use("divider", 65)]
+    assert flow.counter_bits(bench, truth.branches.mispredict) == 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--run", "simulator"], "--run needs {}"),
+        (["--run", "echo no board >&2; false {}"], "the command exited with 1: no board"),
+        (["--run", "true {}", "--platform", "linux"], "did not pass on a line"),
+        (["--run", "printf '@00000010\\n@00000090\\n' # {}"], "the counter does not count cycles"),
+        (["--run", "true {}", "--ram", "high"], "expected an address"),
+        (["--run", "true {}", "--base", "z80"], "unknown core 'z80'"),
+    ],
+)
+def test_a_failure_is_explained_and_writes_nothing(arguments, message, tmp_path, capsys):
+    assert main(["calibrate", *arguments, "-o", str(tmp_path / "core.toml")]) == 2
+    assert message in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())
