@@ -1,0 +1,1 @@
+"""Instruction scheduling and software pipelining for in-order cores."""

@@ -1,0 +1,174 @@
+"""Cuts a `mach` function into regions, and tells each about the code before and after it.
+
+Before allocation a region may span a trace: blocks that are entered only from the one before, along
+likely edges. A superblock is such a trace. After allocation regions stay within their blocks.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from itertools import islice
+
+from xdsl.ir import Block, SSAValue
+
+from stretto.analysis.frequency import branch_probabilities, solve_frequencies
+from stretto.analysis.graph import FlowGraph
+from stretto.analysis.liveness import Liveness
+from stretto.dialects import cfg, mach
+from stretto.machines.model import Machine
+from stretto.transforms.scheduling.instruction import Instruction, Name, put_in_order, split_at_barriers
+from stretto.transforms.scheduling.mach_view import REGISTERS, SCRATCH, MachView
+from stretto.transforms.scheduling.pressure import Demand
+from stretto.transforms.scheduling.region import Exit, Region
+from stretto.transforms.scheduling.scheduler import COLD
+from stretto.transforms.scheduling.timeline import Timeline, Write
+
+_LOOKAHEAD = 6
+"""How many instructions of a successor are searched for readers of late results."""
+_LIKELY = 0.5
+_LONGEST_TRACE = 24
+
+
+class MachRegions:
+    def __init__(self, function: mach.FuncOp, machine: Machine) -> None:
+        self.function, self.machine = function, machine
+        self.view = MachView(function, machine)
+        self.graph = FlowGraph(function.body)
+        shares = branch_probabilities(self.graph)
+        self.shares = dict(zip(self.graph.blocks, shares, strict=True))
+        self.frequency = dict(zip(self.graph.blocks, solve_frequencies(self.graph.successors, shares), strict=True))
+        self._position = {block: at for at, block in enumerate(function.body.blocks)}
+        self._pending: dict[Block, dict[Name, Write]] = {}
+        """At the end of each block that has been ordered."""
+
+    @cached_property
+    def liveness(self) -> Liveness:
+        return Liveness(self.graph)
+
+    @cached_property
+    def _is_leaf(self) -> bool:
+        return not any(type(op) is mach.CallOp for block in self.graph.blocks for op in block.ops)
+
+    def name_of(self, block: Block) -> str:
+        """Its label in the source, else its position in the function."""
+        return cfg.terminator(block).flow.label or str(self._position[block])
+
+    def traces(self, across_branches: bool) -> Iterator[list[Block]]:
+        """Each reachable block once, and after a predecessor."""
+        taken: set[Block] = set()
+        for head in self.graph.blocks:
+            if head not in taken:
+                trace = [head]
+                while across_branches and len(trace) < _LONGEST_TRACE and (following := self._continuation(trace[-1])):
+                    trace.append(following)
+                taken.update(trace)
+                yield trace
+
+    def _continuation(self, block: Block) -> Block | None:
+        last = block.last_op
+        if not isinstance(last, mach.ConditionalBranchOp | mach.JumpOp) or self.frequency[block] < COLD:
+            return None
+        ways = sorted(zip(self.shares[block], last.successors, strict=True), key=lambda way: -way[0])
+        for share, target in ways:
+            if share >= _LIKELY and not target.args and len(self.graph.predecessors[self.graph.number[target]]) == 1:
+                return target
+        return None
+
+    def reorder(self, trace: Sequence[Block], choose: Callable[[Region], Sequence[Instruction]]) -> bool:
+        """Put each region of a trace in the chosen order. Returns whether anything moved."""
+        source = self.view.describe([op for block in trace for op in block.ops])
+        timeline = Timeline(self.machine, self._incoming(trace[0]).items())
+        order: list[Instruction] = []
+        for region in self.regions(trace, source):
+            region.pending = timeline.pending()
+            for instruction in choose(region):
+                order.append(instruction)
+                timeline.issue(instruction)
+                if isinstance(instruction.op, cfg.Terminator):
+                    self._pending[instruction.op.block] = timeline.pending()
+        if order != source:
+            put_in_order(trace, order)
+        return order != source
+
+    def regions(self, trace: Sequence[Block], instructions: list[Instruction]) -> list[Region]:
+        next_block = dict(zip(trace, trace[1:], strict=False))
+        regions: list[Region] = []
+        for piece in split_at_barriers(instructions):
+            first = piece[0].op.parent
+            assert first is not None
+            region = Region(self.machine, piece, frequency=self.frequency[first], name=self.name_of(first))
+            self._add_exits(region, next_block, loops_to=trace[0] if len(piece) == len(instructions) else None)
+            regions.append(region)
+        if not self.function.frame.allocated:
+            self._add_demands(regions, next_block)
+        return regions
+
+    def _add_exits(self, region: Region, next_block: dict[Block, Block], loops_to: Block | None) -> None:
+        reach = 1.0
+        for instruction in region.instructions:
+            if not isinstance(branch := instruction.op, mach.ConditionalBranchOp | mach.JumpOp):
+                continue
+            ways = region.exits[instruction] = []
+            for edge, share in zip(branch.edges(), self.shares[branch.block], strict=True):
+                if edge.target is next_block.get(branch.block):
+                    continue
+                if edge.target is loops_to and branch.block not in next_block and share >= _LIKELY:
+                    region.carried = list(zip(edge.target.args, edge.arguments, strict=True))
+                else:
+                    ways.append(Exit(reach * share, _early_reads(edge)))
+            reach -= sum(way.probability for way in ways)
+
+    def _add_demands(self, regions: Sequence[Region], next_block: dict[Block, Block]) -> None:
+        """Walk the trace backwards, noting what each branch must leave intact and what outlives each region."""
+        live: set[Name] = set()
+        written = {name for region in regions for each in region.instructions for name in each.writes}
+        for region in reversed(regions):
+            live_out = set(live)
+            for instruction in reversed(region.instructions):
+                if isinstance(branch := instruction.op, cfg.Terminator):
+                    needed = self._needed_beyond(branch, next_block.get(branch.block))
+                    if instruction is region.instructions[-1]:
+                        live_out |= needed
+                    # Sets are safe here: no decision depends on the order of `keeps`.
+                    instruction.keeps = [name for name in needed if name in written or name not in live_out]
+                    live |= needed
+                live.difference_update(instruction.writes)
+                live.update(instruction.reads)
+            if len(region.instructions) > 2:
+                region.demand = Demand(region.instructions, live_out, self.view.register_class, REGISTERS)
+                region.scratch = SCRATCH if self._is_leaf else {}
+
+    def _needed_beyond(self, branch: cfg.Terminator, ignored: Block | None) -> set[Name]:
+        needed: set[Name] = set()
+        for target, arguments in branch.edges():
+            if target is not ignored:
+                needed.update(self.liveness.live_in[target], arguments)
+        return needed
+
+    def _incoming(self, block: Block) -> dict[Name, Write]:
+        """What is pending on the most frequent edge to a block, of those from blocks that have been ordered."""
+        ways = [
+            (self.frequency[before] * share, before, edge)
+            for before in self.graph.predecessors_of(block)
+            if before in self._pending and len(self.shares[before]) <= 2
+            for edge, share in zip(cfg.terminator(before).edges(), self.shares[before], strict=True)
+            if edge.target is block
+        ]
+        if not ways:
+            return {}
+        _, before, edge = max(ways, key=lambda way: way[0])
+        pending = self._pending[before]
+        passed = zip(block.args, edge.arguments, strict=True)
+        return pending | {argument: pending[value] for argument, value in passed if value in pending}
+
+
+def _early_reads(edge: cfg.Edge) -> dict[Name, int]:
+    passed: dict[SSAValue | str, SSAValue] = dict(zip(edge.target.args, edge.arguments, strict=True))
+    needs: dict[Name, int] = {}
+    overwritten: set[Name] = set()
+    for distance, op in enumerate(islice(edge.target.ops, _LOOKAHEAD)):
+        if isinstance(op, mach.MachOp):
+            for name in op.reads():
+                if name not in overwritten:
+                    needs.setdefault(passed.get(name, name), distance)
+            overwritten.update(op.writes())
+    return needs

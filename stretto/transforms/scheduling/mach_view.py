@@ -1,0 +1,129 @@
+"""The `mach` dialect as the scheduler sees it, before and after allocation."""
+
+from collections.abc import Hashable, Sequence
+
+from xdsl.ir import Operation, OpResult, SSAValue
+
+from stretto.dialects import mach
+from stretto.dialects.mach.encoding import constant_steps
+from stretto.dialects.mach.instructions import Kind
+from stretto.dialects.mach.registers import CALLEE_SAVED, FLOAT_REGISTERS, INTEGER_REGISTERS, RESERVED, register_class
+from stretto.machines.model import Machine
+from stretto.transforms.scheduling.instruction import Address, Addresses, Effect, Instruction, Location, Name, by_traits
+
+REGISTERS = {"x": len(INTEGER_REGISTERS) - len(RESERVED), "f": len(FLOAT_REGISTERS)}
+"""How many of each class the allocator can hand out."""
+SCRATCH = {kind: -sum(register_class(name) == kind for name in CALLEE_SAVED) for kind in REGISTERS}
+"""The excess pressure beyond which a function that makes no calls must save a register."""
+
+_LI, _ADDI, _MV = mach.OPS["li"], mach.OPS["addi"], mach.OPS["mv"]
+_NO_CODE = (mach.CfiOp, mach.UnreachableOp, mach.JumpOp)
+
+
+class MachView:
+    def __init__(self, function: mach.FuncOp, machine: Machine) -> None:
+        self.machine = machine
+        self._frame = function.frame
+        self._addresses: dict[SSAValue, Address] = {}
+
+    def register_class(self, name: Name) -> str | None:
+        if not isinstance(name, SSAValue) or (isinstance(name, OpResult) and _is_free(name.op)):
+            return None
+        return "f" if isinstance(name.type, mach.FloatRegisterType) else "x"
+
+    def describe(self, ops: Sequence[Operation]) -> list[Instruction]:
+        registers = Addresses()
+        instructions: list[Instruction] = []
+        for op in ops:
+            instruction = self._describe(op, registers)
+            instructions.append(instruction)
+            if self._frame.allocated:
+                self._follow(instruction, registers)
+        return instructions
+
+    def _describe(self, op: Operation, registers: Addresses) -> Instruction:
+        timing = self.machine.class_of(op)
+        if not isinstance(op, mach.MachOp):
+            return by_traits(op, timing, tuple(op.operands), op.results)
+        reads, writes = op.reads(), op.writes()
+        instruction = Instruction(op, timing, reads, writes, Effect.BARRIER, slots=_slots(op))
+        instruction.writes_integer = bool(writes) and not (op.shape or "x").endswith(("s", "d"))
+        if isinstance(op, mach.ConditionalBranchOp | mach.JumpOp):
+            instruction.effect = Effect.EXIT
+        elif isinstance(op, mach.SymbolAddressOp | mach.FrameAddressOp):
+            instruction.effect = Effect.NONE
+        elif isinstance(op, mach.InstructionOp):
+            instruction.spelling = op.row.spelling
+            if op.row.kind is Kind.COMPUTE:
+                instruction.effect = Effect.NONE
+            elif op.row.kind is not Kind.ATOMIC and op.access.is_plain:
+                instruction.effect = Effect.LOAD if op.row.kind is Kind.LOAD else Effect.STORE
+                instruction.location = self._location(op, reads[-1], registers)
+                instruction.may_trap = not op.access.dereferenceable
+        # Memory below the stack pointer may change at any time, so no access may cross a change of it.
+        if "sp" in writes:
+            instruction.effect = Effect.BARRIER
+        return instruction
+
+    def _location(self, op: mach.InstructionOp, base: SSAValue | str, registers: Addresses) -> Location:
+        if op.frame_object == mach.NO_OBJECT:
+            address = registers.of(base) if isinstance(base, str) else self.address_of(base)
+            return Location(address.plus(op.imm), op.row.size, op.access)
+        address = self._frame_address(op.frame_object)
+        if self._frame.size is not None:
+            address = registers.of(base)._replace(object=address.object)
+        private = self._frame.objects[op.frame_object].kind in ("spill", "saved")
+        return Location(address.plus(op.imm), op.row.size, op.access, private)
+
+    def _frame_address(self, number: int) -> Address:
+        """The stack arguments of different calls overlap, and `va_arg` walks from one argument to the next."""
+        held = self._frame.objects[number]
+        is_argument = held.kind in ("incoming", "outgoing")
+        identity: Hashable = ("frame", held.kind if is_argument else number)
+        return Address(identity, (held.offset or 0) if is_argument else 0, identity)
+
+    def _known_address(self, op: Operation) -> Address | None:
+        if type(op) is mach.FrameAddressOp:
+            return self._frame_address(op.frame_object).plus(op.imm)
+        if type(op) is mach.SymbolAddressOp:
+            return Address((op.keyword, op.symbol), op.imm)
+        return Address("zero", op.imm) if isinstance(op, _LI) else None
+
+    def address_of(self, value: SSAValue) -> Address:
+        """An SSA value as a root and an offset."""
+        steps: list[tuple[SSAValue, int]] = []
+        while value not in self._addresses:
+            if isinstance(op := value.owner, _ADDI | _MV):
+                steps.append((value, op.imm))
+                value = op.operands[0]
+            else:
+                known = self._known_address(op) if isinstance(op, Operation) else None
+                self._addresses[value] = known or Address(value)
+        address = self._addresses[value]
+        for derived, step in reversed(steps):
+            address = self._addresses[derived] = address.plus(step)
+        return address
+
+    def _follow(self, instruction: Instruction, registers: Addresses) -> None:
+        op = instruction.op
+        if isinstance(op, _ADDI | _MV):
+            registers.assign(instruction.writes[0], registers.of(instruction.reads[0]).plus(op.imm))
+        elif (known := self._known_address(op)) is not None:
+            registers.assign(instruction.writes[0], known)
+        elif instruction.effect is Effect.BARRIER:
+            registers.forget_all()
+        else:
+            registers.forget(instruction.writes)
+
+
+def _is_free(op: Operation) -> bool:
+    """Whether allocation makes it vanish, into the register `zero` or into offsets from `sp`."""
+    return (isinstance(op, _LI) and not op.imm) or type(op) is mach.FrameAddressOp
+
+
+def _slots(op: mach.MachOp) -> int:
+    if isinstance(op, _NO_CODE) or (op.registers is None and _is_free(op)):
+        return 0
+    if isinstance(op, _LI):
+        return len(constant_steps(op.imm))
+    return 2 if type(op) is mach.SymbolAddressOp else 1

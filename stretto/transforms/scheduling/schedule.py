@@ -1,0 +1,172 @@
+"""`mach-schedule`: reorders instructions so that an in-order core waits less.
+
+Needs `mach`, before or after allocation, or xDSL's `riscv` ops. It only moves ops, within regions that
+end at calls, fences, atomics, volatile accesses and inline assembly. Before allocation it also moves
+them across the side exits of a trace; only what cannot trap rises above a branch.
+
+    %a = mach.ld %p, 0              %a = mach.ld %p, 0
+    %b = mach.addi %a, 1            %c = mach.ld %p, 8
+    %c = mach.ld %p, 8      =>      %b = mach.addi %a, 1
+    %d = mach.addi %c, 1            %d = mach.addi %c, 1
+"""
+
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
+from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
+
+from stretto.dialects import mach
+from stretto.errors import StrettoError
+from stretto.machines.model import Machine, load_machine, machine_of
+from stretto.remarks import listening, remark, speaking_as
+from stretto.transforms.base import FunctionPass, Level, require_level
+from stretto.transforms.scheduling import report
+from stretto.transforms.scheduling.instruction import Instruction
+from stretto.transforms.scheduling.mach_regions import MachRegions
+from stretto.transforms.scheduling.mutations import MUTATIONS
+from stretto.transforms.scheduling.region import Region
+from stretto.transforms.scheduling.scheduler import Outcome, Scheduler
+from stretto.transforms.scheduling.strategies import STRATEGIES, RandomOrder, Strategy
+
+_UPSTREAM_FUNCTION = "riscv_func.func"
+
+
+def schedule_function(
+    function: Operation,
+    scheduler: Scheduler | None = None,
+    machine: Machine | None = None,
+    traces: bool = True,
+    block: str | None = None,
+) -> bool:
+    """Schedule a `mach.func` or a `riscv_func.func` in place, and return whether anything moved."""
+    machine = machine or machine_of(function)
+    order = (scheduler or Scheduler()).order
+
+    def choose(region: Region) -> Sequence[Instruction]:
+        return order(region) if block in (None, region.name) else region.instructions
+
+    if not isinstance(function, mach.FuncOp):
+        return _schedule_upstream(function, machine, choose)
+    regions = MachRegions(function, machine)
+    across_branches = traces and block is None and not function.frame.allocated
+    moved = [regions.reorder(trace, choose) for trace in regions.traces(across_branches)]
+    return any(moved)
+
+
+def _schedule_upstream(
+    function: Operation, machine: Machine, choose: Callable[[Region], Sequence[Instruction]]
+) -> bool:
+    # Importing xDSL's `riscv` dialects takes longer than most compiles spend scheduling.
+    from stretto.transforms.scheduling.riscv_view import RiscvRegions, refusal
+
+    if reason := refusal(function):
+        remark(function, f"not scheduled: {reason}")
+        return False
+    return RiscvRegions(function, machine).reorder(choose)
+
+
+def _is_schedulable(op: Operation) -> bool:
+    return (isinstance(op, mach.FuncOp) or op.name == _UPSTREAM_FUNCTION) and op.regions[0].first_block is not None
+
+
+@dataclass(frozen=True)
+class SchedulePattern(RewritePattern):
+    """Schedules each function that it is applied to. Walk with `apply_recursively=False`."""
+
+    scheduler: Scheduler = field(default_factory=Scheduler)
+    machine: Machine | None = None
+    """The module's, if none is given."""
+
+    def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter) -> None:
+        if _is_schedulable(op) and schedule_function(op, self.scheduler, self.machine):
+            rewriter.notify_op_modified(op)
+
+
+@dataclass(frozen=True)
+class Schedule(FunctionPass[mach.FuncOp]):
+    """Reorders instructions so that an in-order core waits less, in `mach` or in xDSL's `riscv` dialects."""
+
+    name = "mach-schedule"
+    levels = (Level.MACH, Level.ALLOCATED, Level.FRAMED)
+
+    cpu: str | None = None
+    """A shipped model's name or the path of a model file, in place of the module's."""
+    strategy: str = "best"
+    """`best` tries several; or top-down, bottom-up, bidirectional, fill-stalls, speculative, least-pressure, random."""
+    seed: int = 0
+    """For the random strategy."""
+    mutations: tuple[str, ...] = ("fusion", "in-place")
+    """The graph mutations to apply, of fusion, in-place and cluster."""
+    traces: bool = True
+    """Before allocation, move instructions across the side exits of likely paths."""
+    function: str | None = None
+    """Schedule only the function of this name."""
+    block: str | None = None
+    """Schedule only the blocks that remarks call by this name."""
+    print_picks: bool = False
+    """Print on standard error why each pick won."""
+    print_critical_path: bool = False
+    """Print each region's critical path on standard error."""
+    dot: str | None = None
+    """Write each region's dependence graph to this file."""
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        functions = [each for each in _functions(op) if self.function in (None, _name_of(each))]
+        if self.function is not None and not functions:
+            raise StrettoError(f"{self.name}: there is no function @{self.function}")
+        machine = machine_of(op) if self.cpu is None else load_machine(self.cpu)
+        graphs: list[str] = []
+        talks = self.remarks or self.print_picks or self.print_critical_path
+        with listening(lambda said: print(said, file=sys.stderr)) if talks else nullcontext(), speaking_as(self.name):
+            for function in functions:
+                require_level(self.name, function, self.levels)
+                if _is_schedulable(function):
+                    self._schedule(function, machine, graphs)
+        if self.dot is not None:
+            try:
+                Path(self.dot).write_text("".join(graphs), encoding="utf-8")
+            except OSError as error:
+                raise StrettoError(f"cannot write the graphs: {error.strerror}", self.dot) from None
+
+    def run(self, function: mach.FuncOp) -> None:
+        self._schedule(function, machine_of(function), [])
+
+    def _schedule(self, function: Operation, machine: Machine, graphs: list[str]) -> None:
+        def observe(outcome: Outcome) -> None:
+            remark(function, report.summary(outcome))
+            if self.print_critical_path:
+                remark(function, report.critical_path(outcome))
+            for line in report.picks(outcome) if self.print_picks else ():
+                remark(function, line)
+            if self.dot is not None:
+                graphs.append(report.as_dot(outcome, _name_of(function)))
+
+        watched = self.remarks or self.print_picks or self.print_critical_path or self.dot is not None
+        mutations = [MUTATIONS[self._known("mutation", name, list(MUTATIONS))] for name in self.mutations]
+        scheduler = Scheduler(self._strategy(), mutations, observer=observe if watched else None)
+        schedule_function(function, scheduler, machine, self.traces, self.block)
+
+    def _strategy(self) -> Strategy | None:
+        self._known("strategy", self.strategy, ["best", *STRATEGIES, "random"])
+        return RandomOrder(self.seed) if self.strategy == "random" else STRATEGIES.get(self.strategy)
+
+    def _known(self, what: str, name: str, names: list[str]) -> str:
+        if name not in names:
+            raise StrettoError(f"{self.name}: unknown {what} '{name}'; expected one of {', '.join(names)}")
+        return name
+
+
+def _functions(module: Operation) -> list[Operation]:
+    """The ops of a module, with the functions of an assembly section in its place."""
+    ops = [op for block in module.regions[0].blocks for op in block.ops]
+    return [each for op in ops for each in (_functions(op) if op.name == "riscv.assembly_section" else (op,))]
+
+
+def _name_of(function: Operation) -> str:
+    return getattr(function.get_attr_or_prop("sym_name"), "data", "")
