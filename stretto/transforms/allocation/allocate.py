@@ -30,9 +30,10 @@ from stretto.transforms.allocation.assign import assign
 from stretto.transforms.allocation.coalesce import coalesce
 from stretto.transforms.allocation.code import Code, Range, Value
 from stretto.transforms.allocation.moves import Sequencer
-from stretto.transforms.allocation.read import merge_shared_tables, read_function
+from stretto.transforms.allocation.read import read_function
 from stretto.transforms.allocation.slots import assign_slots
 from stretto.transforms.allocation.spill import spill
+from stretto.transforms.allocation.tables import prepare_jump_tables
 from stretto.transforms.allocation.write import write_function
 from stretto.transforms.base import FunctionPass, Level
 
@@ -46,7 +47,7 @@ class Allocate(FunctionPass[mach.FuncOp]):
 
     def run(self, function: mach.FuncOp) -> None:
         remove_unreachable_blocks(function.body)
-        merge_shared_tables(function)
+        prepare_jump_tables(function)
         try:
             code = read_function(function)
         except StrettoError as error:

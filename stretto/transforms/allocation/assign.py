@@ -94,7 +94,7 @@ class _Assigner:
             for entering, costs in arrivals.items():
                 source = passed.get(entering, entering)
                 if isinstance(source, Range):
-                    costs[where[source]] = costs.get(where[source], 0.0) - copy_cost(entering, link.frequency)
+                    costs[where[source]] = costs.get(where[source], 0.0) - copy_cost(entering, link.price)
         undecided: dict[Range, Costs] = {}
         for entering, costs in arrivals.items():
             if entering not in merged and len(costs) == 1:

@@ -123,7 +123,8 @@ class Chooser:
                 costs[register] = costs.get(register, 0.0) - gain
         if web is not None and web.settled:
             # A loop may move a web to a new home: that costs only a copy on the way in.
-            gain = 100 * _TIE if node.is_header and chosen in node.merged else chosen.weight / 2
+            starts_loop = node.is_header and node.cycle is not None and node.cycle.is_loop and chosen in node.merged
+            gain = 100 * _TIE if starts_loop else chosen.weight / 2
             costs[web.home] = costs.get(web.home, 0.0) - gain
 
 

@@ -127,6 +127,11 @@ class Link:
         return self.source.frequency * self.probability
 
     @property
+    def price(self) -> float:
+        """What a copy on it costs. The edges of a table count as one, so that all its targets agree."""
+        return 2 * self.source.frequency if len(self.source.outgoing) > 2 else self.frequency
+
+    @property
     def retreats(self) -> bool:
         return self.target.number <= self.source.number
 
@@ -138,6 +143,8 @@ class Cycle:
     header: "Node"
     parent: "Cycle | None" = None
     depth: int = 1
+    is_loop: bool = True
+    """It is entered only at its header."""
     entries: float = 0.0
     """How often it is entered."""
     calls: float = 0.0

@@ -6,9 +6,7 @@ from stretto.analysis.frequency import block_frequencies, branch_probabilities
 from stretto.analysis.graph import FlowGraph, reverse_postorder
 from stretto.analysis.liveness import live_after, solve_liveness
 from stretto.dialects import cfg, mach
-from stretto.dialects.cfg import Edge
 from stretto.dialects.mach.instructions import SIGNED_12
-from stretto.ir.edit import new_block, set_terminator
 from stretto.transforms.allocation.code import Code, Cycle, Instruction, Link, Node, Value
 from stretto.transforms.allocation.constraints import (
     FRAME_POINTER,
@@ -21,27 +19,6 @@ from stretto.transforms.allocation.frame import estimate_distances
 
 _RECIPES = frozenset((mach.OPS["li"], mach.OPS["lui"], mach.SymbolAddressOp, mach.FrameAddressOp))
 _LEAST_FREQUENCY = 1e-9
-
-
-def merge_shared_tables(function: mach.FuncOp) -> None:
-    """Leave one jump through each table, so that its edges can be split. Layout copies the jump again."""
-    users: dict[str, list[mach.JumpTableOp]] = {}
-    for block in function.body.blocks:
-        if isinstance(block.last_op, mach.JumpTableOp):
-            users.setdefault(block.last_op.table, []).append(block.last_op)
-    for jumps in users.values():
-        if len(jumps) == 1:
-            continue
-        columns = list(zip(*(jump.operands for jump in jumps), strict=True))
-        distinct = list(dict.fromkeys(columns))
-        shared = new_block(jumps[-1].block, [column[0].type for column in distinct])
-        argument = dict(zip(distinct, shared.args, strict=True))
-        merged = jumps[0].clone_without_regions()
-        merged.operands = [argument[column] for column in columns]
-        merged.flow = cfg.Flow(probabilities=merged.flow.probabilities, reason=merged.flow.reason)
-        shared.add_op(merged)
-        for at, jump in enumerate(jumps):
-            set_terminator(jump.block, mach.JumpOp.to([Edge(shared, [column[at] for column in distinct])]))
 
 
 def read_function(function: mach.FuncOp) -> Code:
@@ -148,6 +125,7 @@ def _find_cycles(code: Code) -> None:
                 collapsed[number] = collapsed[collapsed[number]]
                 number = collapsed[number]
             if number <= header.number:
+                cycle.is_loop &= number == header.number
                 continue
             collapsed[number] = header.number
             node = code.nodes[number]

@@ -1,0 +1,45 @@
+"""Prepares jumps through tables. A copy on one of their edges needs a block and a jump of its own."""
+
+from collections import Counter
+
+from stretto.dialects import cfg, mach
+from stretto.dialects.cfg import Edge
+from stretto.ir.edit import new_block, set_terminator
+from stretto.transforms.allocation.moves import COPY
+
+
+def prepare_jump_tables(function: mach.FuncOp) -> None:
+    users: dict[str, list[mach.JumpTableOp]] = {}
+    for block in function.body.blocks:
+        if isinstance(block.last_op, mach.JumpTableOp):
+            users.setdefault(block.last_op.table, []).append(block.last_op)
+    for jumps in users.values():
+        _copy_ahead(jumps[0] if len(jumps) == 1 else _merge(jumps))
+
+
+def _merge(jumps: list[mach.JumpTableOp]) -> mach.JumpTableOp:
+    """Leave one jump through a table, so that its edges can be split. Layout copies the jump again."""
+    columns = list(zip(*(jump.operands for jump in jumps), strict=True))
+    distinct = list(dict.fromkeys(columns))
+    shared = new_block(jumps[-1].block, [column[0].type for column in distinct])
+    argument = dict(zip(distinct, shared.args, strict=True))
+    merged = jumps[0].clone_without_regions()
+    merged.operands = [argument[column] for column in columns]
+    merged.flow = cfg.Flow(probabilities=merged.flow.probabilities, reason=merged.flow.reason)
+    shared.add_op(merged)
+    for at, jump in enumerate(jumps):
+        set_terminator(jump.block, mach.JumpOp.to([Edge(shared, [column[at] for column in distinct])]))
+    return merged
+
+
+def _copy_ahead(jump: mach.JumpTableOp) -> None:
+    """Pass a copy of what many targets take: if it cannot stay in their register, it moves once for all."""
+    edges = jump.edges()
+    takers = Counter(value for _, passed in dict.fromkeys(edges) for value in dict.fromkeys(passed))
+    copies = {
+        value: mach.OPS[COPY["x" if value.type == mach.xreg else "f"]].on(value)
+        for value, count in takers.items()
+        if count > 2
+    }
+    jump.block.insert_ops_before(list(copies.values()), jump)
+    jump.set_edges([Edge(to, [copies[v].result if v in copies else v for v in passed]) for to, passed in edges])
