@@ -6,7 +6,7 @@ likely edges. A superblock is such a trace. After allocation regions stay within
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import islice, pairwise
 
 from xdsl.ir import Block, SSAValue
 
@@ -73,6 +73,13 @@ class MachRegions:
                 return target
         return None
 
+    def back_edge(self, trace: Sequence[Block]) -> cfg.Edge | None:
+        """The edge by which the end of a trace usually returns to its start."""
+        last = trace[-1].last_op
+        edges = last.edges() if isinstance(last, mach.ConditionalBranchOp | mach.JumpOp) else []
+        ways = zip(edges, self.shares[trace[-1]], strict=False)
+        return next((edge for edge, share in ways if edge.target is trace[0] and share >= _LIKELY), None)
+
     def reorder(self, trace: Sequence[Block], choose: Callable[[Region], Sequence[Instruction]]) -> bool:
         """Put each region of a trace in the chosen order. Returns whether anything moved."""
         source = self.view.describe([op for block in trace for op in block.ops])
@@ -90,19 +97,19 @@ class MachRegions:
         return order != source
 
     def regions(self, trace: Sequence[Block], instructions: list[Instruction]) -> list[Region]:
-        next_block = dict(zip(trace, trace[1:], strict=False))
+        next_block = dict(pairwise(trace))
         regions: list[Region] = []
         for piece in split_at_barriers(instructions):
             first = piece[0].op.parent
             assert first is not None
             region = Region(self.machine, piece, frequency=self.frequency[first], name=self.name_of(first))
-            self._add_exits(region, next_block, loops_to=trace[0] if len(piece) == len(instructions) else None)
+            self._add_exits(region, next_block, self.back_edge(trace) if len(piece) == len(instructions) else None)
             regions.append(region)
         if not self.function.frame.allocated:
             self._add_demands(regions, next_block)
         return regions
 
-    def _add_exits(self, region: Region, next_block: dict[Block, Block], loops_to: Block | None) -> None:
+    def _add_exits(self, region: Region, next_block: dict[Block, Block], back: cfg.Edge | None) -> None:
         reach = 1.0
         for instruction in region.instructions:
             if not isinstance(branch := instruction.op, mach.ConditionalBranchOp | mach.JumpOp):
@@ -111,7 +118,7 @@ class MachRegions:
             for edge, share in zip(branch.edges(), self.shares[branch.block], strict=True):
                 if edge.target is next_block.get(branch.block):
                     continue
-                if edge.target is loops_to and branch.block not in next_block and share >= _LIKELY:
+                if edge == back and branch.block not in next_block:
                     region.carried = list(zip(edge.target.args, edge.arguments, strict=True))
                 else:
                     ways.append(Exit(reach * share, _early_reads(edge)))

@@ -1,6 +1,7 @@
 """What `mach-schedule` can tell of its work: each pick's reason, the critical path, and the graph as DOT."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from stretto.transforms.scheduling.graph import Node
 from stretto.transforms.scheduling.scheduler import Outcome
@@ -32,7 +33,7 @@ def critical_path(outcome: Outcome) -> str:
 def as_dot(outcome: Outcome, function: str) -> str:
     """The dependence graph, with the critical path in red."""
     path = outcome.graph.critical_path()
-    critical = set(zip(path, path[1:], strict=False))
+    critical = set(pairwise(path))
     title = f"{function}: {outcome.region.name}".replace("\\", "\\\\").replace('"', '\\"')
     lines = [f'digraph "{title}" {{', "  node [shape=box]"]
     for node in outcome.graph.nodes:

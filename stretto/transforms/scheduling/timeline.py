@@ -67,10 +67,21 @@ class Timeline:
         cycle = max(self.cycle, self.operands_ready(instruction))
         if claims := self.costs[instruction.timing].claims:
             cycle = self.units.first_free(claims, cycle)
-        if self._stores and instruction.effect is Effect.LOAD and (here := instruction.location) is not None:
-            if any(cycle <= until and here.surely_overlaps(there) for until, there in self._stores):
-                cycle += self.machine.store_to_load.penalty
+        if self._stores and self._meets_store(instruction, cycle):
+            cycle += self.machine.store_to_load.penalty
         return cycle
+
+    def obstacle(self, instruction: Instruction) -> str:
+        """What an instruction that cannot issue yet is waiting for."""
+        if self.operands_ready(instruction) > self.cycle:
+            return "operand"
+        conflict = self.units.conflict(self.costs[instruction.timing].claims, self.cycle)
+        return conflict.unit if conflict else "store"
+
+    def _meets_store(self, instruction: Instruction, cycle: int) -> bool:
+        if instruction.effect is not Effect.LOAD or (here := instruction.location) is None:
+            return False
+        return any(cycle <= until and here.surely_overlaps(there) for until, there in self._stores)
 
     def _fused_cycle(self, instruction: Instruction) -> int | None:
         """The cycle of the last instruction, if this one would issue as part of it."""

@@ -16,7 +16,7 @@ _ADDI = mach.OPS["addi"]
 
 
 class Arc(NamedTuple):
-    """Instruction `target` of iteration n + `distance` issues at least `latency` cycles after `source` of iteration n."""
+    """`target` issues at least `latency` cycles after the `source` of `distance` iterations before."""
 
     source: int
     target: int

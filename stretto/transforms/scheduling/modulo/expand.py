@@ -13,7 +13,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
-from xdsl.ir import Block, SSAValue
+from xdsl.dialects.builtin import IntAttr
+from xdsl.ir import Block, Operation, SSAValue
 
 from stretto.analysis.frequency import UNPREDICTED_EXIT
 from stretto.dialects import cfg, mach
@@ -23,6 +24,14 @@ from stretto.transforms.scheduling.modulo.plan import Plan
 
 Version = tuple[SSAValue, int]
 """A value of the source loop in one iteration."""
+
+_STAGE = "mach.stage"
+
+
+def stage_of(op: Operation) -> int | None:
+    """The stage of an op in the kernel of a pipelined loop."""
+    stage = op.attributes.get(_STAGE)
+    return stage.data if isinstance(stage, IntAttr) else None
 
 
 class _Code:
@@ -47,7 +56,7 @@ class _Code:
             self.known[source, iteration] = self.head.insert_arg(source.type, len(self.head.args))
         return self.known[source, iteration]
 
-    def emit(self, work: Iterable[tuple[int, int]]) -> None:
+    def emit(self, work: Iterable[tuple[int, int]], mark_stages: bool = False) -> None:
         """Copy these instructions, except the branch, each for its iteration."""
         body = self.body
         for at, iteration in work:
@@ -64,6 +73,8 @@ class _Code:
                     copy.imm = rebased.offset + (iteration - self.newest[rebased.variable]) * rebased.variable.step
                 # The address is now at hand before the test that it is valid.
                 copy.access = replace(copy.access.across_iterations(body.hints.scopes), dereferenceable=False)
+            if mark_stages:
+                copy.attributes[_STAGE] = IntAttr(self.plan.stage[at])
             self.block.add_op(copy)
             self.known.update(((old, iteration), new) for old, new in zip(op.results, copy.results, strict=True))
             self.newest.update((each, iteration + 1) for each in self.newest if each.update == at)
@@ -98,7 +109,7 @@ def expand(plan: Plan, guards: bool) -> None:
             prologue.block = blocks[-1]
     kernel = _Code(plan, add_block(), depth)
     for number in range(depth, depth + plan.copies):
-        kernel.emit(plan.step(number, number + 1))
+        kernel.emit(plan.step(number, number + 1), mark_stages=True)
         is_last = number == depth + plan.copies - 1
         tests.append(_Test(kernel, kernel.block, number + 1, kernel.head if is_last else add_block()))
         kernel.block = blocks[-1]

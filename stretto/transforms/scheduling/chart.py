@@ -1,0 +1,73 @@
+"""When each op of a function issues on the model, for assembly comments and the explanation page."""
+
+from typing import NamedTuple
+
+from xdsl.ir import Block, Operation
+
+from stretto.dialects import mach
+from stretto.machines.model import machine_of
+from stretto.transforms.scheduling.instruction import Instruction
+from stretto.transforms.scheduling.mach_regions import MachRegions
+from stretto.transforms.scheduling.modulo.expand import stage_of
+from stretto.transforms.scheduling.timeline import Timeline
+
+
+class Issue(NamedTuple):
+    op: Operation
+    cycle: int
+    """From the start of its block."""
+    stall: int
+    """The cycles in which nothing issued before it."""
+    cause: str
+    """What it waited for, if it stalled: `operand`, `store`, or the name of a unit."""
+    timing: str
+    units: tuple[str, ...]
+    stage: int | None
+    """In the kernel of a pipelined loop: the stage that it belongs to."""
+
+
+class Chart(NamedTuple):
+    issues: list[Issue]
+    """One for each op that needs code."""
+    cycles: int
+    in_loop: bool
+    """The block lies on a straight path round a loop, and the times are those of a later iteration."""
+
+
+def chart_function(function: mach.FuncOp) -> dict[Block, Chart]:
+    """Each reachable block as it runs along its likeliest path, with no cache miss or misprediction."""
+    regions = MachRegions(function, machine_of(function))
+    charts: dict[Block, Chart] = {}
+    for trace in regions.traces(across_branches=True):
+        instructions = regions.view.describe([op for block in trace for op in block.ops])
+        timeline = Timeline(regions.machine)
+        back = regions.back_edge(trace)
+        if back is not None:
+            for instruction in instructions:
+                timeline.issue(instruction)
+            timeline.start_iteration(list(zip(back.target.args, back.arguments, strict=True)))
+        remaining = iter(instructions)
+        for block in trace:
+            start = timeline.cycle
+            own = [next(remaining) for _ in block.ops]
+            issues = [_issue(timeline, instruction, start) for instruction in own if instruction.slots]
+            cycles = max(timeline.cycle - start, issues[-1].cycle + 1 if issues else 0)
+            charts[block] = Chart(issues, cycles, back is not None)
+    return charts
+
+
+def _issue(timeline: Timeline, instruction: Instruction, start: int) -> Issue:
+    stall = max(timeline.earliest(instruction) - timeline.cycle, 0)
+    cause = timeline.obstacle(instruction) if stall else ""
+    units = tuple(use.unit for use in timeline.machine.timing[instruction.timing].uses)
+    cycle = timeline.issue(instruction) - start
+    return Issue(instruction.op, cycle, stall, cause, instruction.timing, units, stage_of(instruction.op))
+
+
+def cycle_notes(function: mach.FuncOp) -> dict[Operation, str]:
+    """A comment for each op that needs code, such as `cycle 7, stall 2 (operand)`."""
+    return {
+        issue.op: f"cycle {issue.cycle}" + (f", stall {issue.stall} ({issue.cause})" if issue.stall else "")
+        for chart in chart_function(function).values()
+        for issue in chart.issues
+    }
