@@ -1,6 +1,6 @@
 """An address as a sum of values times constants, modulo 2**64, so that two can be subtracted."""
 
-from collections.abc import Hashable
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from xdsl.ir import Operation, SSAValue
@@ -30,23 +30,37 @@ def accessed_bytes(op: prim.AccessOp) -> int | None:
     return size if size is not None and size >= 0 else None
 
 
+class Variable(NamedTuple):
+    value: SSAValue
+    promise: str = ""
+    """`nsw` if the value is sign-extended to 64 bits, `nuw` if it is zero-extended."""
+
+
 class Sum(NamedTuple):
-    terms: dict[Hashable, int]
-    """The factor of each variable part."""
+    terms: dict[Variable | str, int]
+    """The factor of each variable, and of the address of each symbol."""
     constant: int
+
+    def replacing(self, values: Mapping[SSAValue, SSAValue]) -> "Sum":
+        """This sum with other values in place of some of its variables."""
+        symbols = {key: factor for key, factor in self.terms.items() if isinstance(key, str)}
+        variables = [(key, factor) for key, factor in self.terms.items() if not isinstance(key, str)]
+        pending = [_Term(values.get(value, value), factor, promise) for (value, promise), factor in variables]
+        return _expand(pending, {**symbols}, self.constant)
 
 
 class _Term(NamedTuple):
     value: SSAValue
     factor: int
     promise: str
-    """`nsw` if the value is sign-extended to 64 bits, `nuw` if it is zero-extended."""
 
 
 def sum_of(address: SSAValue) -> Sum:
-    terms: dict[Hashable, int] = {}
     base, constant = strip_offset(address)
-    pending = [_Term(base, 1, "")]
+    return _expand([_Term(base, 1, "")], {}, constant)
+
+
+def _expand(pending: list[_Term], terms: dict[Variable | str, int], constant: int) -> Sum:
     steps = 0
     while pending:
         term = pending.pop()
@@ -57,7 +71,7 @@ def sum_of(address: SSAValue) -> Sum:
         elif steps < _MOST_STEPS and isinstance(op, Op) and (parts := _parts(op, term)) is not None:
             pending += parts
         else:
-            key = op.symbol if type(op) is prim.AddressOp else (term.value, term.promise)
+            key = op.symbol if type(op) is prim.AddressOp else Variable(term.value, term.promise)
             terms[key] = terms.get(key, 0) + term.factor
     return Sum(terms, constant)
 

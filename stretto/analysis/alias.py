@@ -16,7 +16,7 @@ from stretto.analysis.objects import Kind, Object, Objects, contract_of
 from stretto.analysis.ranges import Ranges
 from stretto.analysis.values import parameter_of, symbol_named
 from stretto.dialects import cfg, loop, prim, types
-from stretto.dialects.access import ANY_ARGUMENT, ANY_SHARED, Access
+from stretto.dialects.access import ANY_ARGUMENT, ANY_SHARED, READ_ONLY, Access
 from stretto.dialects.symbols import Function
 from stretto.ir.builder import defining_op
 
@@ -30,7 +30,7 @@ def facts_disjoint(a: Access, b: Access) -> bool:
         return True
     if (a.apart and any(scope in b.scopes for scope in a.apart)) or any(scope in a.scopes for scope in b.apart):
         return True
-    if a.base == "constant" or b.base == "constant":
+    if READ_ONLY in (a.base, b.base):
         return True
     return (
         bool(a.base and b.base)
@@ -61,6 +61,7 @@ class AliasAnalysis:
         self.function = function
         self.objects = Objects()
         self._sums: dict[SSAValue, Sum] = {}
+        self._sums_with: dict[SSAValue, list[SSAValue]] = {}
         self._ranges = Ranges(trust_flags=False)
 
     def may_alias(self, a: prim.AccessOp, b: prim.AccessOp) -> bool:
@@ -107,6 +108,22 @@ class AliasAnalysis:
         """Whether `size` bytes can be read there wherever the address is available, whatever guards it."""
         return self._is_inside(address, known.Known.exactly(0, types.POINTER_BITS), size, choices=2)
 
+    def sum_at(self, address: SSAValue) -> Sum:
+        found = self._sums.get(address)
+        if found is None:
+            base, offset = strip_offset(address)
+            whole = sum_of(base) if base is address else self.sum_at(base)
+            found = self._sums[address] = Sum(whole.terms, whole.constant + offset)
+            for key in found.terms:
+                if not isinstance(key, str):
+                    self._sums_with.setdefault(key.value, []).append(address)
+        return found
+
+    def forget_sums_of(self, variable: SSAValue) -> None:
+        """Call this after replacing a value, so that addresses are compared by what they are made from now."""
+        for address in self._sums_with.pop(variable, ()):
+            self._sums.pop(address, None)
+
     def _is_inside(self, address: SSAValue, offset: known.Known, size: int, choices: int) -> bool:
         while True:
             op = defining_op(address)
@@ -142,25 +159,14 @@ class AliasAnalysis:
         shared = any(not self.objects.are_distinct(one, other) for one in firsts for other in seconds)
         return shared and not self.is_constant(first) and not self.is_constant(second)
 
-    def _sum(self, address: SSAValue) -> Sum:
-        if address not in self._sums:
-            base, offset = strip_offset(address)
-            if base not in self._sums:
-                self._sums[base] = sum_of(base)
-            self._sums[address] = Sum(self._sums[base].terms, self._sums[base].constant + offset)
-        return self._sums[address]
-
     def _may_touch(self, address: SSAValue, size: int | None, access: prim.AccessOp) -> bool:
         """Whether `size` bytes at `address`, or any in its object, can be among those of `access`."""
         other_size = accessed_bytes(access)
         for other in _addresses(access):
-            if (
-                size is None
-                or other_size is None
-                or may_overlap(self._sum(address), size, self._sum(other), other_size)
-            ):
-                if self._may_share_object(address, other):
-                    return True
+            if size and other_size and not may_overlap(self.sum_at(address), size, self.sum_at(other), other_size):
+                continue
+            if self._may_share_object(address, other):
+                return True
         return False
 
     def _may_affect(

@@ -143,11 +143,11 @@ class Ranges:
         start = starts[0]
         for other in starts[1:]:
             start = start.either(other)
-        return self._stepped(start, list(steps.values())) if steps else start
+        return self._stepped(start, list(steps.values()), depth - 2) if steps else start
 
-    def _stepped(self, start: Known, steps: Sequence[Op]) -> Known:
+    def _stepped(self, start: Known, steps: Sequence[Op], depth: int) -> Known:
         """Of a variable that takes these steps any number of times."""
-        sizes = [self._nearby(step.operands[1], 1) for step in steps]
+        sizes = [self._nearby(step.operands[1], min(depth, 1)) for step in steps]
         flags = frozenset[str].intersection(*(step.flags for step in steps)) if self._trust_flags else _NO_FLAGS
         far = 1 << start.bits
         low = start.low if "nsw" in flags and all(size.low >= 0 for size in sizes) else -far

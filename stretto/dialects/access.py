@@ -14,6 +14,8 @@ ANY_ARGUMENT = "argument"
 """The base of an access through an argument that is not `noalias`."""
 ANY_SHARED = "shared"
 """The base of an access to any object but a private one."""
+READ_ONLY = "constant"
+"""The base of a load from a constant global."""
 
 
 @dataclass(frozen=True)
@@ -41,8 +43,8 @@ class Access:
     base: str = ""
     """The object that the address points into, where that is known.
 
-    `@name` is a global and `constant` any read-only one. `local.N` is a stack object, a fresh allocation
-    or a `noalias` argument, and `private.N` one whose address does not escape.
+    `@name` is a global. `local.N` is a stack object, a fresh allocation or a `noalias` argument, and
+    `private.N` one whose address does not escape. The constants above stand for several objects.
     """
     dereferenceable: bool = False
     """The access cannot trap wherever its address is available, so a load may be speculated."""

@@ -8,6 +8,7 @@ from xdsl.transforms.dead_code_elimination import would_be_trivially_dead
 from stretto.analysis.objects import contract_of
 from stretto.analysis.values import passed_values
 from stretto.dialects import cfg, loop, prim
+from stretto.ir.builder import defining_op
 from stretto.ir.edit import erase, nested_blocks, remove_arguments
 
 _WITHOUT_EFFECT = (prim.PureOp, prim.DivisionOp, prim.AllocaOp, loop.InductionOp)
@@ -30,10 +31,12 @@ def erase_if_unused(values: Iterable[SSAValue]) -> None:
     pending = list(values)
     while pending:
         value = pending.pop()
-        if type(value) is OpResult and (op := value.op).parent is not None:
-            if all(result.first_use is None for result in op.results) and is_removable(op):
-                pending += op.operands
-                erase(op)
+        op = defining_op(value)
+        if op is None or op.parent is None:
+            continue
+        if all(result.first_use is None for result in op.results) and is_removable(op):
+            pending += op.operands
+            erase(op)
 
 
 def erase_dead_code(region: Region) -> bool:
@@ -83,10 +86,11 @@ def _remove_arguments(block: Block, positions: Collection[int]) -> None:
     owner = block.parent_op() if block.first_use is None else block.first_use.operation
     if type(owner) is not loop.LoopOp:
         remove_arguments(block, positions)
-        return
-    is_header = block is owner.header
-    passers = [owner, *owner.next_ops()] if is_header else [op for op in owner.exit_ops() if op.target is block]
-    for op in passers:
-        op.operands = [value for at, value in enumerate(op.operands, is_header) if at not in positions]
-    for position in sorted(positions, reverse=True):
-        block.erase_arg(block.args[position], safe_erase=False)
+    elif block is owner.header:
+        owner.remove_carried({position - 1 for position in positions})
+    else:
+        for op in owner.exit_ops():
+            if op.target is block:
+                op.operands = [value for at, value in enumerate(op.operands) if at not in positions]
+        for position in sorted(positions, reverse=True):
+            block.erase_arg(block.args[position], safe_erase=False)

@@ -1,0 +1,56 @@
+"""Removes a store that every path overwrites, or takes out of the function's frame, before any read.
+
+The search follows forward edges only, so each value in an address stays what it was at the store.
+"""
+
+from xdsl.ir import Block, Operation
+
+from stretto.analysis.addresses import accessed_bytes
+from stretto.analysis.objects import Kind, contract_of
+from stretto.dialects import cfg, prim
+from stretto.ir.edit import erase
+from stretto.transforms.scalar.memory_walk import SEARCH_STEPS, MemoryOps
+
+_WRITES = (prim.StoreOp, prim.MemsetOp, prim.MemcpyOp, prim.MemmoveOp)
+
+
+def erase_dead_stores(memory: MemoryOps) -> int:
+    """Gives the number of stores removed."""
+    removed = 0
+    for block, ops in memory.of.items():
+        for position, op in enumerate(ops):
+            if isinstance(op, _WRITES) and op.access.is_plain and _is_dead(memory, op, block, position):
+                erase(op)
+                removed += 1
+    return removed
+
+
+def _is_dead(memory: MemoryOps, store: prim.AccessOp, home: Block, position: int) -> bool:
+    size, address = accessed_bytes(store), memory.alias.sum_at(store.address)
+    objects = memory.alias.objects.of(store.address)
+    on_stack = objects is not None and all(each.kind is Kind.STACK for each in objects)
+    steps, seen, pending = SEARCH_STEPS, {home}, [(home, position + 1)]
+    while pending:
+        block, start = pending.pop()
+        for op in memory.of[block][start : start + steps + 1]:
+            steps -= 1
+            if steps < 0 or _may_observe(memory, op, store):
+                return False
+            if size and isinstance(op, _WRITES) and memory.offset_within(op, address, size) is not None:
+                break
+        else:
+            last, number = cfg.terminator(block), memory.graph.number
+            if (steps := steps - 1) < 0 or not (last.successors or on_stack):
+                return False
+            if any(number[target] <= number[block] for target in last.successors):
+                return False
+            pending += [(target, 0) for target in dict.fromkeys(last.successors) if target not in seen]
+            seen.update(last.successors)
+    return True
+
+
+def _may_observe(memory: MemoryOps, op: Operation, store: prim.AccessOp) -> bool:
+    if type(op) is prim.CallOp and "willreturn" not in contract_of(op).traits:
+        # It may leave by `longjmp`, for code that reads anything but our own frame.
+        return not memory.alias.is_private(store.address) or memory.alias.may_read(op, store)
+    return memory.alias.may_read(op, store)

@@ -1,0 +1,30 @@
+"""What the searches for redundant loads and dead stores share: each block's memory ops, and a budget."""
+
+from xdsl.ir import Block, Operation
+
+from stretto.analysis.addresses import Sum, accessed_bytes
+from stretto.analysis.alias import AliasAnalysis
+from stretto.analysis.graph import FlowGraph
+from stretto.dialects import cfg, prim
+
+SEARCH_STEPS = 160
+"""The ops and blocks that one search may look at. A fixed number keeps the pass linear."""
+
+
+class MemoryOps:
+    """For each reachable block, the ops that may touch memory. An op that has been erased stays listed."""
+
+    def __init__(self, function: prim.FuncOp) -> None:
+        self.alias = AliasAnalysis(function)
+        self.graph = FlowGraph(function.body)
+        inert = prim.PureOp | prim.DivisionOp | prim.AllocaOp | cfg.Terminator
+        self.of: dict[Block, list[Operation]] = {
+            block: [op for op in block.ops if not isinstance(op, inert)] for block in self.graph.blocks
+        }
+
+    def offset_within(self, op: prim.AccessOp, address: Sum, size: int) -> int | None:
+        """Where `size` bytes at `address` start among the bytes of an access, if it covers them all."""
+        own = self.alias.sum_at(op.address)
+        offset = address.constant - own.constant
+        covers = offset >= 0 and own.terms == address.terms and offset + size <= (accessed_bytes(op) or 0)
+        return offset if covers else None
