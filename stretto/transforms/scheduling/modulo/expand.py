@@ -40,6 +40,8 @@ class _Code:
     def __init__(self, plan: Plan, head: Block, started: int) -> None:
         self.plan, self.body = plan, plan.body
         self.head = self.block = head
+        self.started = started
+        """How many iterations have started when it is first entered."""
         self.known: dict[Version, SSAValue] = {}
         self.parameters: list[Version] = []
         """What the arguments of the first block stand for. They are added as they are asked for."""
@@ -114,12 +116,14 @@ def expand(plan: Plan, guards: bool) -> None:
         tests.append(_Test(kernel, kernel.block, number + 1, kernel.head if is_last else add_block()))
         kernel.block = blocks[-1]
 
-    drains = {started: _Code(plan, add_block(), started) for started in range(1 if guards else depth, depth + 1)}
+    # Once the pipeline is full, every exit leaves the same work undone, so they share the last epilogue.
+    full = max(depth, 1)
+    drains = {started: _Code(plan, add_block(), started) for started in range(1 if guards else full, full + 1)}
     for started, drain in drains.items():
         drain.emit(plan.drain(started))
     _leave(plan, drains, add_block())
     for test in tests:
-        _end_step(plan, test, drains[min(test.started, depth)], is_back_edge=test.onward is kernel.head)
+        _end_step(plan, test, drains[min(test.started, full)], kernel)
     _close_kernel(prologue, kernel, tests[-1].block)
     _enter(plan, prologue)
     for block in blocks[1:]:
@@ -160,15 +164,15 @@ def _leave(plan: Plan, drains: dict[int, _Code], join: Block) -> None:
         _jump(drain.block, Edge(join, [drain.value(value, started - 1) for value in final]), _label(plan, "epilogue"))
 
 
-def _end_step(plan: Plan, test: _Test, drain: _Code, is_back_edge: bool) -> None:
+def _end_step(plan: Plan, test: _Test, drain: _Code, kernel: _Code) -> None:
     body, code = plan.body, test.code
-    later = test.started - min(test.started, plan.stages - 1)
+    later = test.started - drain.started
     leaving = Edge(drain.head, [code.value(value, iteration + later) for value, iteration in drain.parameters])
     edges = [Edge(test.onward), leaving] if body.back == 0 else [leaving, Edge(test.onward)]
     flow = replace(
         body.branch.flow,
-        label=_label(plan, "kernel" if later else "prologue"),
-        loop=replace(body.hints, pipeline=False) if is_back_edge else None,
+        label=_label(plan, "kernel" if code is kernel else "prologue"),
+        loop=replace(body.hints, pipeline=False) if test.onward is kernel.head else None,
         probabilities=body.branch.flow.probabilities or _usual_probabilities(body.back),
         superblock=None,
     )
