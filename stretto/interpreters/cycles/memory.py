@@ -1,33 +1,30 @@
 """Caches, and the buffer in which stores wait."""
 
 from collections import deque
+from random import Random
 
 from stretto.machines.schema import Cache, StoreToLoad
 
 
 class CacheState:
-    """A set-associative cache that evicts the line used longest ago."""
+    """A set-associative cache that evicts at random, as small cores do, but alike in every run."""
 
     def __init__(self, cache: Cache) -> None:
         self._cache = cache
         self._set_count = cache.size // (cache.ways * cache.line)
         self._sets: dict[int, list[int]] = {}
-        self._last = -1
+        self._random = Random(0)
 
     def touch(self, address: int) -> int:
         """The cycles that this access loses."""
         line = address // self._cache.line
-        if line == self._last:
-            return 0
-        self._last = line
         ways = self._sets.setdefault(line % self._set_count, [])
-        hit = line in ways
-        if hit:
-            ways.remove(line)
-        elif len(ways) == self._cache.ways:
-            del ways[0]
+        if line in ways:
+            return 0
+        if len(ways) == self._cache.ways:
+            del ways[self._random.randrange(len(ways))]
         ways.append(line)
-        return 0 if hit else self._cache.miss
+        return self._cache.miss
 
 
 class StoreBuffer:

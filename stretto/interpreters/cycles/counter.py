@@ -1,0 +1,142 @@
+"""Runs a compiled module in the interpreter, and feeds what it does to the pipeline."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
+
+from stretto.dialects import mach
+from stretto.interpreters.cycles.core import Core
+from stretto.interpreters.cycles.listing import Listing
+from stretto.interpreters.cycles.report import Report
+from stretto.interpreters.cycles.slots import Role, Slot, deciding_bits
+from stretto.interpreters.engine import Limits
+from stretto.interpreters.memory import OFFSET, OFFSET_BITS
+from stretto.interpreters.run import Program
+from stretto.machines.model import machine_of
+
+_PAGE = 4096
+_BLOCK_ROUTINES = {"memset": 4, "memcpy": 6, "memmove": 6}
+"""The instructions for each eight bytes, in a plain loop. No other library function is given any time."""
+_TRANSFERS = (mach.CallOp, mach.TailCallOp, mach.ReturnOp, mach.JumpTableOp)
+
+
+class CycleCounter:
+    """Call functions through `program`, then read `report()`."""
+
+    def __init__(self, module: ModuleOp, max_steps: int = Limits().steps) -> None:
+        self._machine = machine_of(module)
+        self._listing = Listing(module, self._machine)
+        self._core = Core(self._machine)
+        self._transfer: Slot | None = None
+        """A call, return or indirect jump. Its target is known once the next run starts."""
+        self._library_calls: Counter[str] = Counter()
+        self._library_cycles = self._start = 0
+        self.program = Program(module, max_steps=max_steps, tracer=self._tracer)
+        self._bases: dict[int, int] = {}
+        self._free = 0
+        self._place_variables()
+
+    def restart(self) -> None:
+        """Counts from here on. Caches and predictors keep what they have learnt."""
+        self._finish_transfer(0)
+        self._start, self._library_cycles = self._core.cycle, 0
+        for tally in (self._core.executed, self._core.stalls, self._library_calls):
+            tally.clear()
+
+    def report(self) -> Report:
+        self._finish_transfer(0)
+        core = self._core
+        cycles = core.cycle - self._start + self._library_cycles
+        tallies = core.executed.copy(), core.stalls.copy(), self._library_calls.copy()
+        return Report(self._machine.name, cycles, *tallies, self._library_cycles, self._listing.places)
+
+    def _place_variables(self) -> None:
+        """The interpreter scatters objects. A linker packs them by section, which decides the sets that they share."""
+        symbols = self.program.engine.symbols
+        tables = dict.fromkeys(op.table for op in self._listing.slots if isinstance(op, mach.JumpTableOp))
+        sections: list[list[tuple[str, int]]] = [[], [(name, 8) for name in tables], []]
+        for name, variable in symbols.variables.items():
+            storage = variable.storage
+            section = 1 if storage.relocations else 0 if storage.constant else 1 if any(storage.data) else 2
+            sections[section].append((name, variable.linkage.align or 16))
+        for members in sections:
+            self._free += -self._free % _PAGE
+            for name, alignment in members:
+                self._place(symbols.key_of(name), alignment)
+
+    def _place(self, key: int, alignment: int) -> int:
+        size = len(self.program.engine.memory.objects.get(key, b""))
+        alignment = _PAGE if size >= 16 * _PAGE else alignment
+        base = self._bases[key] = self._free + -self._free % alignment
+        self._free = base + size
+        return base
+
+    def _flat(self, pointer: int) -> int:
+        key = pointer >> OFFSET_BITS
+        return (self._bases[key] if key in self._bases else self._place(key, 16)) + (pointer & OFFSET)
+
+    def _finish_transfer(self, target: int) -> None:
+        if self._transfer is not None:
+            self._core.issue(self._transfer, target=target)
+            self._transfer = None
+
+    def _tracer(self, ops: tuple[Operation, ...]) -> Callable[[tuple[int, ...], int], None]:
+        listing, issue, last = self._listing, self._core.issue, ops[-1]
+        start = listing.address[ops[0]]
+        body: list[tuple[Slot, int]] = []
+        """Each instruction, and where its op's values start among those of the run."""
+        position = 0
+        for op in ops[:-1] if isinstance(last, _TRANSFERS) else ops:
+            body += [(slot, position) for slot in listing.slots[op]]
+            position += _traced_values(op)
+        leave = self._leaving(last)
+
+        def ran(values: tuple[int, ...], taken: int) -> None:
+            self._finish_transfer(start)
+            for slot, at in body:
+                early_exit = self._machine.timing[slot.timing_class].early_exit
+                if slot.width:
+                    issue(slot, self._flat(values[at]))
+                elif early_exit and slot.spelling.startswith(("mul", "div", "rem")):
+                    issue(slot, bits=deciding_bits(early_exit, slot.spelling, values[at : at + 2]))
+                else:
+                    issue(slot)
+            leave(taken)
+
+        return ran
+
+    def _leaving(self, op: Operation) -> Callable[[int], None]:
+        """What to do at the end of a run, given the successor that is taken."""
+        edges, slots = self._listing.edges.get(op), self._listing.slots[op]
+        callee = op.callee if isinstance(op, mach.CallOp | mach.TailCallOp) else ""
+        in_library = bool(callee) and callee in self.program.engine.symbols.declarations
+        transfer = slots[-1] if isinstance(op, _TRANSFERS) else None
+        if transfer is not None and in_library:
+            # We see neither the library's code nor its return, so the call itself stands for that return.
+            transfer = replace(transfer, role=Role.JUMP if transfer.role is Role.CALL else Role.RETURN)
+            self._listing.places[transfer] = self._listing.places[slots[-1]]
+
+        def leave(taken: int) -> None:
+            self._transfer = transfer
+            for slot, target in edges[taken] if edges else ():
+                self._core.issue(slot, target=target)
+            if in_library:
+                self._call_library(callee)
+
+        return leave
+
+    def _call_library(self, name: str) -> None:
+        self._library_calls[name] += 1
+        if name in _BLOCK_ROUTINES:
+            words = (self.program.engine.globals["a2"] + 7) // 8
+            self._library_cycles += words * _BLOCK_ROUTINES[name] // self._machine.issue_width
+
+
+def _traced_values(op: Operation) -> int:
+    """How many values the interpreter reports for this op."""
+    if isinstance(op, mach.InstructionOp):
+        return 1 if op.row.size else 2 * op.row.timing.startswith(("mul", "div"))
+    return int(isinstance(op, mach.CompareExchangeOp))

@@ -1,0 +1,153 @@
+"""Lays a compiled module out as the assembler and linker would: real instructions, at their addresses.
+
+Addresses matter, since they decide which branches share a counter and which targets straddle a fetch.
+A branch too far for its encoding is taken to be near.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Block, Operation
+
+from stretto.dialects import cfg, mach
+from stretto.dialects.mach.encoding import constant_steps
+from stretto.errors import StrettoError
+from stretto.interpreters.cycles.compression import size_of
+from stretto.interpreters.cycles.slots import Role, Slot
+from stretto.machines.model import Machine
+
+_ROLES = {mach.Kind.LOAD: Role.LOAD, mach.Kind.STORE: Role.STORE, mach.Kind.ATOMIC: Role.LOAD}
+_ROUNDS = 3
+"""Of laying out a function. Each uses the last one's distances to find the short branches."""
+
+
+class Step(NamedTuple):
+    """An instruction on an edge, and where it goes if it does not fall through."""
+
+    slot: Slot
+    target: int | None = None
+
+
+class Place(NamedTuple):
+    function: str
+    block: str
+
+
+class Listing:
+    def __init__(self, module: ModuleOp, machine: Machine) -> None:
+        self._machine = machine
+        self.address: dict[Operation | Block, int] = {}
+        self.slots: dict[Operation, Sequence[Slot]] = {}
+        self.edges: dict[Operation, list[list[Step]]] = {}
+        """For a branch or jump: what runs on the way to each successor."""
+        self.places: dict[Slot, Place] = {}
+        self._at = 0
+        self._place = Place("", "")
+        for function in module.body.ops:
+            if isinstance(function, mach.FuncOp) and not function.is_declaration:
+                if function.frame.size is None:
+                    raise StrettoError(f"cannot count the cycles of @{function.sym_name} before it is compiled")
+                self._align(max(4, function.linkage.align, cfg.terminator(function.entry).flow.align))
+                start = self._at
+                for _ in range(_ROUNDS):
+                    self._at = start
+                    self._lay_out(function)
+
+    def _lay_out(self, function: mach.FuncOp) -> None:
+        blocks = list(function.body.blocks)
+        earlier = {block: self.address.get(block, self._at) for block in blocks}
+        for number, block in enumerate(blocks):
+            last = cfg.terminator(block)
+            self._place = Place(function.sym_name, f"{number} {last.flow.label}".rstrip())
+            self.address[block] = self._at
+            following = blocks[number + 1] if number + 1 < len(blocks) else None
+            for op in block.ops:
+                self.address[op] = self._at
+                self.slots[op] = list(self._instructions(op))
+            falling = self._exit(last, following, earlier)
+            padding = self._align(cfg.terminator(following).flow.align if following else 1)
+            for edge in falling:
+                edge += map(Step, padding)
+
+    def _align(self, alignment: int) -> list[Slot]:
+        padding: list[Slot] = []
+        while missing := -self._at % max(alignment, 1):
+            padding.append(self._slot("nop", "alu", (), "zero", size=missing % 4 or 4))
+        return padding
+
+    def _slot(
+        self,
+        spelling: str,
+        timing_class: str,
+        reads: Sequence[str] = (),
+        writes: str | None = None,
+        role: Role = Role.COMPUTE,
+        *,
+        imm: int = 0,
+        size: int = 0,
+        width: int = 0,
+    ) -> Slot:
+        registers = (writes, *reads) if writes and role in (Role.COMPUTE, Role.LOAD) else reads
+        size = size or size_of(spelling, registers, imm)
+        indirect = spelling in ("jr", "jalr", "ret")
+        slot = Slot(self._at, size, spelling, timing_class, tuple(reads), writes, role, width, indirect)
+        self._at += size
+        self.places[slot] = self._place
+        return slot
+
+    def _instructions(self, op: Operation) -> Iterator[Slot]:
+        """All but branches and jumps. If there is a memory access, it is last."""
+        kind = self._machine.class_of(op)
+        registers = (op.registers if isinstance(op, mach.MachOp) else None) or mach.Registers()
+        reads, result = registers.read, next(iter(registers.written), None)
+        match op:
+            case mach.MachBranch() if not isinstance(op, mach.JumpTableOp):
+                pass
+            case mach.CfiOp() | mach.UnreachableOp():
+                pass
+            case mach.InstructionOp() if op.row.spelling == "li":
+                for n, (spelling, imm) in enumerate(constant_steps(op.imm)):
+                    yield self._slot(spelling, kind, registers.written if n else (), result, imm=imm)
+            case mach.InstructionOp():
+                role = _ROLES.get(op.row.kind, Role.COMPUTE)
+                yield self._slot(op.row.spelling, kind, reads, result, role, imm=op.imm, width=op.row.size)
+            case mach.SymbolAddressOp():
+                yield self._slot("auipc", kind, (), result)
+                second = ("ld", "load") if op.keyword == "got" else ("addi", kind)
+                yield self._slot(*second, registers.written, result, size=4)
+            case mach.CallOp():
+                yield self._slot("jal" if op.callee else "jalr", kind, () if op.callee else reads[:1], "ra", Role.CALL)
+            case mach.TailCallOp() if op.callee:
+                yield self._slot("j", kind, (), "zero", Role.JUMP, size=4)
+            case mach.TailCallOp() | mach.JumpTableOp():
+                yield self._slot("jr", kind, reads[:1], "zero", Role.JUMP)
+            case mach.ReturnOp():
+                yield self._slot("ret", kind, ("ra",), "zero", Role.RETURN)
+            case _:
+                yield self._slot(op.name.removeprefix("mach."), kind, reads, result, size=4)
+
+    def _exit(self, op: Operation, following: Block | None, address: dict[Block, int]) -> list[list[Step]]:
+        """Fills `edges`, and returns those that fall into the next block."""
+        if not isinstance(op, mach.ConditionalBranchOp | mach.JumpOp):
+            return []
+        targets = list(op.successors)
+        edges = self.edges[op] = [list[Step]() for _ in targets]
+        falling = list(range(len(targets)))
+        if isinstance(op, mach.ConditionalBranchOp) and op.registers and targets[0] is not targets[1]:
+            chances = op.flow.probabilities or (1, 0)
+            inverted = targets[0] is following or (targets[1] is not following and chances[1] > chances[0])
+            taken, target = int(inverted), address[targets[int(inverted)]]
+            spelling = mach.NEGATED_BRANCH[op.row.spelling] if inverted else op.row.spelling
+            kind = self._machine.class_of(op)
+            branch = self._slot(spelling, kind, op.registers.read, None, Role.BRANCH, imm=target - self._at)
+            edges[taken].append(Step(branch, target))
+            edges[1 - taken].append(Step(branch))
+            falling = [1 - taken]
+        if targets[falling[0]] is following:
+            return [edges[n] for n in falling]
+        target = address[targets[falling[0]]]
+        jump = self._slot("j", "jump", (), "zero", Role.JUMP, imm=target - self._at)
+        for n in falling:
+            edges[n].append(Step(jump, target))
+        return []
