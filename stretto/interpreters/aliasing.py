@@ -11,7 +11,7 @@ from itertools import combinations
 from xdsl.ir import BlockArgument, SSAValue
 
 from stretto.dialects import cfg, loop, prim
-from stretto.dialects.access import Access
+from stretto.dialects.access import ANY_ARGUMENT, ANY_SHARED, Access
 from stretto.dialects.symbols import Function
 from stretto.interpreters.memory import OFFSET_BITS, Memory
 from stretto.interpreters.stops import UndefinedBehaviourError
@@ -70,7 +70,15 @@ def _types_apart(a: tuple[str, ...], b: tuple[str, ...]) -> bool:
 
 
 def _scopes_apart(a: Access, b: Access) -> bool:
-    return not set(a.scopes).isdisjoint((*b.apart, *getattr(b, "ahead", ())))
+    return not set(a.scopes).isdisjoint((*b.apart, *b.ahead))
+
+
+def _bases_apart(a: str, b: str) -> bool:
+    if not a or not b or a == b:
+        return False
+    if ANY_SHARED in (a, b):
+        return any(base.startswith("private") for base in (a, b))
+    return ANY_ARGUMENT not in (a, b) or any(base.startswith(("private", "local")) for base in (a, b))
 
 
 class AliasWatcher:
@@ -120,6 +128,8 @@ class AliasWatcher:
             return "their types"
         if self.every_fact and (_scopes_apart(a.access, b.access) or _scopes_apart(b.access, a.access)):
             return "their scopes"
+        if self.every_fact and _bases_apart(a.access.base, b.access.base):
+            return "their bases"
         if a.pointer is None or b.pointer is None or not has_noalias(function):
             return ""
         first, second = self._origins_of(a.pointer, function), self._origins_of(b.pointer, function)

@@ -18,7 +18,7 @@ from stretto.interpreters.convention import Registers, Signature
 from stretto.interpreters.expressions import FUNCTIONS
 from stretto.interpreters.libc import LIBRARY, start_library
 from stretto.interpreters.mach_translator import MachTranslator
-from stretto.interpreters.memory import OFFSET, OFFSET_BITS, Image, Memory
+from stretto.interpreters.memory import OFFSET, OFFSET_BITS, Area, Image, Memory
 from stretto.interpreters.prim_translator import PrimTranslator
 from stretto.interpreters.stops import LimitError, StopError, TrapError, UndefinedBehaviourError, UnrunnableError
 from stretto.interpreters.symbols import Symbols
@@ -91,7 +91,7 @@ class Engine:
         self._callees, self._machine_callees = _Callees(self._link), _Callees(self._link_machine)
         self._clobbered: dict[tuple[str, ...], dict[str, Value]] = {}
         self._indirection = 0
-        self._stack_key = 0
+        self.stack_key = 0
         helpers: tuple[Any, ...] = (
             *(memory.alloca, memory.release, memory.release_after, memory.inbounds, memory.copy, memory.fill),
             *(self._exhausted, self._unrunnable, self._trap, self._arbitrary, self._disturb, self.ordered),
@@ -118,8 +118,8 @@ class Engine:
         choices, self.limits = choices or Choices(), limits or Limits()
         self.memory.reset(self.symbols.image, choices)
         self.memory.objects.update(image or {})
-        stack = self.memory.alloca(self.limits.stack_bytes)
-        self._stack_key, self._indirection, self._noise = stack >> OFFSET_BITS, 0, choices.seed
+        stack = self.memory.allocate(Area.STACK, self.limits.stack_bytes)
+        self.stack_key, self._indirection, self._noise = stack >> OFFSET_BITS, 0, choices.seed
         self.library_state.clear()
         self.globals |= _GARBAGE | {"nan": choices.nan, "fuel": self.limits.steps}
         self.globals["sp"] = stack + self.limits.stack_bytes - 64 - choices.seed % 16 * 16
@@ -331,9 +331,9 @@ class Engine:
     def _move_stack(self, sp: int) -> int:
         """Spoil what `sp` passes over, as a signal handler might."""
         low, high = sorted((sp, self.globals["sp"]))
-        if low >> OFFSET_BITS == self._stack_key - 1:
+        if low >> OFFSET_BITS == self.stack_key - 1:
             raise LimitError(f"the stack is deeper than {self.limits.stack_bytes:,} bytes")
-        if low >> OFFSET_BITS != self._stack_key or high - (self._stack_key << OFFSET_BITS) > self.limits.stack_bytes:
+        if low >> OFFSET_BITS != self.stack_key or high - (self.stack_key << OFFSET_BITS) > self.limits.stack_bytes:
             raise UndefinedBehaviourError(f"sp is set to {sp:#x}, outside the stack")
         self.memory.write(low, bytes(self.memory.choices.bytes(high - low)))
         return sp

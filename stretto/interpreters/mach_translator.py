@@ -47,7 +47,7 @@ class MachTranslator(Translator):
             self.emit(f"sp = move_stack(sp - {taken})")
         for number, each in enumerate(objects):
             bases = {"incoming": f"kept[0] + {each.offset}", "outgoing": f"sp + {each.offset}"}
-            self.emit(f"o{number} = {bases.get(each.kind, f'alloca({each.size})')}")
+            self.emit(f"o{number} = {bases.get(each.kind, f'alloca({each.size}, {each.align})')}")
         if not self.frame.allocated:
             self.assign([self.name(argument) for argument in self.function.entry.args], self.convention.inputs)
         return ()
@@ -114,7 +114,8 @@ class MachTranslator(Translator):
         base = reads[-1] if self.framed or op.frame_object == mach.NO_OBJECT else f"o{op.frame_object}"
         address = f"{base} + {op.imm}" if op.imm else base
         self._trace(address)
-        site = Site(op, op.access, row.kind is mach.Kind.STORE, Scalar("f" if "d" in row.shape else "i", 8 * row.size))
+        access = replace(op.access, align=row.size) if op.access.volatile else op.access
+        site = Site(op, access, row.kind is mach.Kind.STORE, Scalar("f" if "d" in row.shape else "i", 8 * row.size))
         if row.kind is mach.Kind.LOAD:
             self._define(op, source.format(loaded=self.load(site, address, row.size)))
         elif row.kind is mach.Kind.STORE:

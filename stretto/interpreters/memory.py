@@ -16,6 +16,7 @@ OFFSET_BITS = 32
 OFFSET = (1 << OFFSET_BITS) - 1
 LARGEST_OBJECT = 1 << 30
 _NUMBER_BITS = 25
+_SCATTER = 0x13C6EF3
 _FORMATS = {"i8": "B", "i16": "H", "i32": "I", "i64": "Q", "ptr": "Q", "f64": "d"}
 
 Image = Mapping[int, bytes]
@@ -31,7 +32,11 @@ class Area(IntEnum):
 
 def object_key(area: Area, number: int) -> int:
     """The upper bits of the address of an area's n-th object."""
-    return area << _NUMBER_BITS | (number + 1) * 0x13C6EF3 % (1 << _NUMBER_BITS)
+    return area << _NUMBER_BITS | (number + 1) * _SCATTER % (1 << _NUMBER_BITS)
+
+
+def _number_of(key: int) -> int:
+    return (key * pow(_SCATTER, -1, 1 << _NUMBER_BITS) - 1) % (1 << _NUMBER_BITS)
 
 
 def area_of(address: int) -> int:
@@ -54,9 +59,10 @@ class Memory:
         self._readable: dict[int, bytes | bytearray] = {}
         self._writable: dict[int, bytearray] = {}
         self._allocated = dict.fromkeys(Area, 0)
+        self._padding: dict[int, int] = {}
 
     def reset(self, image: Image, choices: Choices) -> None:
-        for table in (self.objects, self._readable, self._writable, self.poison, self.stack_objects):
+        for table in (self.objects, self._readable, self._writable, self.poison, self.stack_objects, self._padding):
             table.clear()
         self.objects.update(image)
         self.choices = choices
@@ -75,8 +81,24 @@ class Memory:
             self.stack_objects.append(key)
         return key << OFFSET_BITS
 
-    def alloca(self, size: int) -> int:
-        return self.allocate(Area.STACK, size)
+    def alloca(self, size: int, align: int = 16) -> int:
+        """With a seed among the choices, even the low bits of the address change."""
+        if not self.choices.seed:
+            return self.allocate(Area.STACK, size)
+        padding = align * (self.choices.seed * 37 + len(self.stack_objects) * 11 % 64)
+        address = self.allocate(Area.STACK, size + padding)
+        self._padding[address >> OFFSET_BITS] = padding
+        return address + padding
+
+    def extent(self, address: int) -> tuple[int, int]:
+        """The offset of an address in its object, and the object's size."""
+        key = address >> OFFSET_BITS
+        padding = self._padding.get(key, 0)
+        return (address & OFFSET) - padding, len(self.objects.get(key, b"")) - padding
+
+    def replace(self, key: int, contents: bytes) -> None:
+        self.free(key)
+        self.objects[key] = contents
 
     def free(self, key: int) -> None:
         for table in (self.objects, self._readable, self._writable, self.poison):
@@ -95,7 +117,9 @@ class Memory:
     def describe(self, address: int) -> str:
         key = (address + (1 << OFFSET_BITS - 1)) >> OFFSET_BITS
         areas = {Area.STACK.value: "a stack object", Area.HEAP.value: "a heap object"}
-        name = self.names.get(key) or areas.get(area_of(address))
+        name = self.names.get(key) or areas.get(key >> _NUMBER_BITS)
+        if key >> _NUMBER_BITS == Area.INPUT and (number := _number_of(key)) < 1000:
+            name = f"object{number}"
         if name is None:
             return hex(address) if address else "null"
         offset = address - (key << OFFSET_BITS)

@@ -40,7 +40,9 @@ class PrimTranslator(Translator):
             self.emit("mark = len(stack_objects)")
         for name, facts in zip(parameters, contract.parameters, strict=False):
             if facts.byval:
-                self.emit(f"t = alloca({facts.byval}); copy(t, {name}, {facts.byval}); {name} = t")
+                self.emit(
+                    f"t = alloca({facts.byval}, {max(facts.align, 16)}); copy(t, {name}, {facts.byval}); {name} = t"
+                )
         return parameters if contract.fixed is None else [*parameters, "variadic"]
 
     def literal(self, value: SSAValue) -> str | None:
@@ -154,14 +156,14 @@ class PrimTranslator(Translator):
         self.inline_asm(op.asm, self._names(op.results), operands)
 
     def simple(self, op: Op, operand: str = "") -> None:
-        if source := _SIMPLE[type(op)].format(a=operand, size=getattr(op, "size", 0)):
+        if source := _SIMPLE[type(op)].format(a=operand, size=getattr(op, "size", 0), align=getattr(op, "align", 0)):
             self._define(source) if op.results else self.emit(source)
 
 
 _SIMPLE: dict[type[Operation], str] = {
     **dict.fromkeys((prim.ConstantOp, prim.AddressOp, prim.PoisonOp, prim.FenceOp), ""),
-    prim.AllocaOp: "alloca({size})",
-    prim.DynamicAllocaOp: "alloca({a} * {size})",
+    prim.AllocaOp: "alloca({size}, {align})",
+    prim.DynamicAllocaOp: "alloca({a} * {size}, {align})",
     prim.StackSaveOp: "alloca(0)",
     prim.StackRestoreOp: "release_after({a})",
     prim.VaStartOp: "variadic",

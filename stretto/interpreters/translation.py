@@ -146,7 +146,8 @@ class Translator(ABC):
         self.emit("while True:")
         opening = self._lines
         trees: list[list[Line]] = []
-        for self._head in self._waiting:
+        for head in self._waiting:
+            self._head = head
             self._lines, self.steps, self.indent = [("while True:", self.function)], 0, " "
             self._tree(self._head)
             trees.append(self._lines)
@@ -172,10 +173,11 @@ class Translator(ABC):
         while block is not None:
             last = block.last_op
             assert last is not None
-            for self.op in block.ops:
+            for op in block.ops:
+                self.op = op
                 self.steps += 1
-                if self.op is not last:
-                    self.statement(self.op)
+                if op is not last:
+                    self.statement(op)
             jump = self.terminator(last)
             block = None if jump is None else self._take(jump)
 
@@ -274,7 +276,9 @@ class Translator(ABC):
             self.emit(f"unrunnable({f'{op.name} has no meaning; give it the trait Meaning'!r})")
             return
         call = f"{self.constant(_foreign(op, meaning))}({', '.join(map(self.name, op.operands))})"
-        self.emit(f"[{', '.join(map(self.name, op.results))}] = {call}")
+        self.emit(
+            f"[{', '.join(map(self.name, op.results))}] = {call}  # {str((op.name, op.properties, op.attributes))!r}"
+        )
 
 
 def _foreign(op: Operation, meaning: Meaning) -> Callable[..., list[Value]]:

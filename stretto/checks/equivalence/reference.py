@@ -1,0 +1,230 @@
+"""The first program: the inputs on which it is defined, its outcomes, and what it leaves open."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from random import Random
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Block
+
+from stretto.checks.equivalence.inputs import Genes, InputMaker
+from stretto.checks.equivalence.outcome import (
+    Ending,
+    Input,
+    Leeway,
+    Mismatch,
+    Outcome,
+    Spot,
+    find_leeway,
+    find_mismatch,
+)
+from stretto.checks.equivalence.sandbox import Sandbox
+from stretto.dialects.symbols import Function
+from stretto.interpreters.aliasing import AliasWatcher
+from stretto.interpreters.convention import Signature
+from stretto.interpreters.engine import Limits
+from stretto.interpreters.floats import double_from_bits
+from stretto.interpreters.memory import OFFSET_BITS
+from stretto.interpreters.stops import UndefinedBehaviourError
+from stretto.interpreters.translation import Instruments, Site, Translation
+from stretto.interpreters.values import POISON, Choices, Value
+
+_VARIATIONS = (
+    Choices(0, double_from_bits(0xFFFFFFFFFFFFFFFF), 1),
+    Choices(0xFFFFFFFFFFFFFFFF, double_from_bits(0x7FF4000020000001), 2),
+    Choices(1, double_from_bits(0xFFF8000000000000), 3),
+    Choices(0x8000000080000000, double_from_bits(0x7FFD555555555555), 4),
+    Choices(0x7FFFFFFF7FFFFFFF, seed=5),
+    Choices(0x3C6EF372FE94F82B, seed=6),
+)
+_FIRST_CAP = 12_000
+_LAST_CAP = 4_000_000
+_STEPS_OF_MAIN = 400_000
+_CALLS_KEPT = (1, 2, 5, 40)
+"""Which of the calls that `main` makes of a function become inputs."""
+
+
+def limits_for(steps: int) -> Limits:
+    return Limits(steps, depth=2000, stack_bytes=1 << 17 if steps < 500_000 else 1 << 22)
+
+
+def blocks_reached(translation: Translation) -> set[Block]:
+    return {translation.function.entry} | {
+        target for (_, _, target), count in zip(translation.edges, translation.counts, strict=True) if count
+    }
+
+
+def blocks_in(translation: Translation) -> set[Block]:
+    """All that a defined run might reach."""
+    targets = {target for _, _, target in translation.edges} | {translation.function.entry}
+    return {block for block in targets if len(block.ops) > 1 or not _is_dead_end(block)}
+
+
+def _is_dead_end(block: Block) -> bool:
+    return block.last_op is not None and block.last_op.name.endswith(".unreachable")
+
+
+@dataclass(eq=False)
+class Case:
+    given: Input
+    outcome: Outcome
+    edges: tuple[int, ...] = ()
+    """How often the function took each of its edges."""
+    leeway: Leeway = field(default_factory=dict[Spot, int])
+    examined: bool = False
+    is_void: bool = False
+    """On a closer look, the first program has no one behaviour for this input."""
+
+
+class _Idle:
+    def enter(self, function: Function, arguments: list[Value] | None) -> None: ...
+    def watch(self, site: Site, address: Value, size: Value) -> None: ...
+    def leave(self) -> None: ...
+
+
+class _CallRecorder(_Idle):
+    def __init__(self, sandbox: Sandbox) -> None:
+        self.sandbox = sandbox
+        self.counts = Counter[str]()
+        self.inputs: list[Input] = []
+
+    def enter(self, function: Function, arguments: list[Value] | None) -> None:
+        name, contract, sandbox = function.sym_name, function.contract, self.sandbox
+        self.counts[name] += 1
+        if self.counts[name] not in _CALLS_KEPT or arguments is None or contract.fixed is not None:
+            return
+        if any(value is POISON for value in arguments):
+            return
+        initial, objects = sandbox.symbols.image, sandbox.memory.objects
+        image = {key: bytes(data) for key, data in objects.items() if data is not initial.get(key)}
+        del image[sandbox.stack_key]
+        own = [
+            value for n, value in enumerate(arguments) if contract.parameter(n).noalias or contract.parameter(n).byval
+        ]
+        private = frozenset(address >> OFFSET_BITS for address in own)
+        self.inputs.append(Input(name, Signature.of_function(function), tuple(arguments), image, 0, private))
+
+
+class Reference:
+    def __init__(self, module: ModuleOp, seed: int) -> None:
+        self.seed = seed
+        self.sandbox = Sandbox(Instruments(count_edges=True, watches=lambda function: True))
+        self.sandbox.load(module)
+        self.functions = self.sandbox.symbols.functions
+        self._suites: dict[str, Suite] = {}
+        self._real_calls: list[Input] | None = None
+
+    def suite(self, name: str) -> "Suite":
+        if name not in self._suites:
+            self._suites[name] = Suite(self, name, [each for each in self.real_calls() if each.function == name])
+        return self._suites[name]
+
+    def real_calls(self) -> list[Input]:
+        """Some of the calls that `main` makes."""
+        if self._real_calls is None:
+            recorder = _CallRecorder(self.sandbox)
+            self._real_calls = recorder.inputs
+            if "main" in self.functions:
+                maker = InputMaker(self.sandbox, self.functions["main"], Random(0))
+                self.sandbox.set_watcher(recorder)
+                self.sandbox.run(maker.plain_input(), limits_for(_STEPS_OF_MAIN))
+        return self._real_calls
+
+    def case(self, given: Input, cap: int) -> Case | None:
+        """None unless the run ends, with no undefined behaviour."""
+        counts = self.sandbox.translation(given.function).counts
+        counts[:] = [0] * len(counts)
+        self.sandbox.set_watcher(_Idle())
+        outcome = self.sandbox.run(given, limits_for(cap))
+        return Case(given, outcome, tuple(counts)) if outcome.is_complete else None
+
+    def mismatch(self, case: Case, second: Outcome) -> Mismatch | None:
+        """What the first program leaves open is dear to find, so we look only when two outcomes differ."""
+        found = find_mismatch(case.given, case.outcome, second, case.leeway)
+        if found is None or case.examined:
+            return found
+        case.examined, limits = True, limits_for(2 * case.outcome.steps + 1000)
+        leeway = None
+        if self._keeps_alias_facts(case.given, limits):
+            self.sandbox.set_watcher(_Idle())
+            variations = [self.sandbox.run(case.given, limits, choices=choices) for choices in _VARIATIONS]
+            leeway = find_leeway(case.outcome, variations)
+        if leeway is None:
+            case.is_void = True
+            return None
+        case.leeway = leeway
+        return find_mismatch(case.given, case.outcome, second, leeway)
+
+    def _keeps_alias_facts(self, given: Input, limits: Limits) -> bool:
+        watcher = AliasWatcher(self.sandbox.memory, every_fact=True)
+        self.sandbox.set_watcher(watcher)
+        try:
+            outcome = self.sandbox.run(given, limits)
+            watcher.finish()
+        except UndefinedBehaviourError:
+            return False
+        return outcome.is_complete
+
+
+class Suite:
+    """An endless, seeded sequence of attempts at inputs for one function, and the cases that they gave."""
+
+    def __init__(self, reference: Reference, name: str, real_calls: Sequence[Input]) -> None:
+        self.reference = reference
+        self.name = name
+        self.random = Random(f"{reference.seed} {name}")
+        self.maker = InputMaker(reference.sandbox, reference.functions[name], self.random)
+        self.cases: list[Case] = []
+        self.tried = len(real_calls)
+        self.spent = 0
+        self.obstacles = Counter[str]()
+        """Why attempts gave no case."""
+        self._cap = _FIRST_CAP
+        self._timeouts = 0
+        self._features: set[tuple[int, int]] = set()
+        self._parents: list[Genes] = []
+        self._distinct: set[object] = set()
+        for given in real_calls:
+            self._admit(reference.case(given, _STEPS_OF_MAIN))
+
+    def attempt(self) -> None:
+        self.tried += 1
+        inherited: Genes = {}
+        if self._parents and self.random.random() < 0.6:
+            # The later a parent was found, the rarer the path that it takes.
+            inherited = self.maker.mutated(self._parents[int(self.random.random() ** 0.5 * len(self._parents))])
+        attempt = self.maker.make(inherited, limits_for(self._cap))
+        outcome = attempt.outcome
+        self.spent += outcome.steps
+        if not outcome.is_complete:
+            self.obstacles[outcome.cause] += 1
+            self._timeouts += outcome.ending is Ending.LIMIT
+            if not self.cases and self._timeouts >= 3:
+                self._cap, self._timeouts = min(7 * self._cap, _LAST_CAP), 0
+            return
+        case = next(filter(None, (self.reference.case(given, self._cap) for given in attempt.inputs())), None)
+        if self._admit(case):
+            self._parents.append(attempt.genes)
+
+    def _admit(self, case: Case | None) -> bool:
+        """Whether it takes an edge that no other does."""
+        if case is None:
+            return False
+        likeness = (case.given.arguments, case.edges, tuple(case.outcome.seen.values()))
+        if likeness not in self._distinct:
+            self._distinct.add(likeness)
+            self.cases.append(case)
+        features = {(edge, min(count, 3)) for edge, count in enumerate(case.edges) if count} | {(-1, 0)}
+        is_new = not features <= self._features
+        self._features |= features
+        return is_new
+
+    @property
+    def has_given_up(self) -> bool:
+        return self._cap == _LAST_CAP and self._timeouts > 0 and not self.cases
+
+    def blocks_reached(self, cases: Sequence[Case]) -> set[Block]:
+        translation = self.reference.sandbox.translation(self.name)
+        taken = {edge for case in cases for edge, count in enumerate(case.edges) if count}
+        return {translation.edges[edge][2] for edge in taken} | ({translation.function.entry} if cases else set())
