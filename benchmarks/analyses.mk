@@ -1,0 +1,3 @@
+.PHONY: bench-analyses
+bench-analyses: $(VENV)/installed
+	python benchmarks/analysis_time.py
