@@ -34,10 +34,10 @@ def remove_trivial_arguments(region: Region) -> bool:
         return value
 
     twins: dict[tuple[Block | SSAValue | None, ...], SSAValue] = {}
-    waiting: dict[SSAValue, list[BlockArgument]] = {}
-    pending = list(reversed(sources))
+    waiting: dict[SSAValue, dict[BlockArgument, None]] = {}
+    pending = dict.fromkeys(reversed(sources))
     while pending:
-        argument = pending.pop()
+        argument, _ = pending.popitem()
         if argument in replaced:
             continue
         values = [None if value is argument else value for value in map(latest, sources[argument])]
@@ -45,10 +45,10 @@ def remove_trivial_arguments(region: Region) -> bool:
         same = distinct[0] if len(distinct) == 1 else latest(twins.setdefault((argument.block, *values), argument))
         if same is not argument:
             replaced[argument] = same
-            pending += waiting.pop(argument, ())
+            pending |= waiting.pop(argument, {})
         else:
             for value in distinct:
-                waiting.setdefault(value, []).append(argument)
+                waiting.setdefault(value, {})[argument] = None
     dropped: dict[Block, set[int]] = {}
     for argument in sources:
         if argument in replaced:
