@@ -157,6 +157,10 @@ def _check(machine: Machine) -> None:
         for side, names in (("first", fusion.first), ("second", fusion.second)):
             for name in names:
                 require_known(f"fusions[{n}].{side}", "instruction", name, INSTRUCTIONS)
+    _check_sizes(machine)
+
+
+def _check_sizes(machine: Machine) -> None:
     for key in ("history_bits", "counter_bits"):
         if getattr(machine.predictor, key) > _WIDEST:
             raise ModelError(f"predictor.{key}", f"expected at most {_WIDEST}")

@@ -18,8 +18,8 @@ from stretto.interpreters.cycles.slots import Role, Slot
 from stretto.machines.model import Machine
 
 _ROLES = {mach.Kind.LOAD: Role.LOAD, mach.Kind.STORE: Role.STORE, mach.Kind.ATOMIC: Role.LOAD}
-_ROUNDS = 3
-"""Of laying out a function. Each uses the last one's distances to find the short branches."""
+_ROUNDS = 6
+"""The most times that a function is laid out. Each round takes the distances of branches from the last."""
 
 
 class Step(NamedTuple):
@@ -42,6 +42,7 @@ class Listing:
         self.edges: dict[Operation, list[list[Step]]] = {}
         """For a branch or jump: what runs on the way to each successor."""
         self.places: dict[Slot, Place] = {}
+        self._laid: dict[Slot, Place] = {}
         self._at = 0
         self._place = Place("", "")
         for function in module.body.ops:
@@ -49,14 +50,20 @@ class Listing:
                 if function.frame.size is None:
                     raise StrettoError(f"cannot count the cycles of @{function.sym_name} before it is compiled")
                 self._align(max(4, function.linkage.align, cfg.terminator(function.entry).flow.align))
-                start = self._at
-                for _ in range(_ROUNDS):
-                    self._at = start
-                    self._lay_out(function)
+                self._settle(function)
 
-    def _lay_out(self, function: mach.FuncOp) -> None:
-        blocks = list(function.body.blocks)
-        earlier = {block: self.address.get(block, self._at) for block in blocks}
+    def _settle(self, function: mach.FuncOp) -> None:
+        start, blocks = self._at, list(function.body.blocks)
+        for _ in range(_ROUNDS):
+            earlier = {block: self.address.get(block, start) for block in blocks}
+            self._at, self._laid = start, {}
+            self._lay_out(function, earlier)
+            if all(self.address[block] == earlier[block] for block in blocks):
+                break
+        self.places |= self._laid
+
+    def _lay_out(self, function: mach.FuncOp, earlier: dict[Block, int]) -> None:
+        blocks = list(earlier)
         for number, block in enumerate(blocks):
             last = cfg.terminator(block)
             self._place = Place(function.sym_name, f"{number} {last.flow.label}".rstrip())
@@ -93,7 +100,7 @@ class Listing:
         indirect = spelling in ("jr", "jalr", "ret")
         slot = Slot(self._at, size, spelling, timing_class, tuple(reads), writes, role, width, indirect)
         self._at += size
-        self.places[slot] = self._place
+        self._laid[slot] = self._place
         return slot
 
     def _instructions(self, op: Operation) -> Iterator[Slot]:
