@@ -1,13 +1,20 @@
 """Whatever order a strategy picks and however a loop is pipelined, a function computes the same."""
 
+import random
+
 import pytest
 
 from stretto.catalog import PASSES
 from stretto.checks.ssa import check_ssa
 from stretto.dialects.target import Target, set_target
-from stretto.machines.model import shipped_machines
+from stretto.machines.model import machine_of, shipped_machines
 from stretto.pipeline import run_passes
 from stretto.remarks import listening
+from stretto.transforms.scheduling.mach_view import MachView
+from stretto.transforms.scheduling.modulo.body import LoopBody
+from stretto.transforms.scheduling.modulo.expand import expand
+from stretto.transforms.scheduling.modulo.iterative import ModuloScheduler, heights
+from stretto.transforms.scheduling.modulo.plan import Plan
 from stretto.transforms.scheduling.pipeline import Pipeline
 from stretto.transforms.scheduling.schedule import Schedule
 from stretto.transforms.scheduling.strategies import STRATEGIES
@@ -44,13 +51,41 @@ def test_each_strategy_is_correct_on_each_core(strategy):
             run_checked(generate(seed), [Schedule(strategy=strategy, cpu=cpu, mutations=("in-place", "cluster"))])
 
 
-@pytest.mark.parametrize("cpu", shipped_machines())
-def test_pipelined_loops_are_correct_at_every_short_trip_count(cpu):
+def test_pipelined_loops_are_correct_at_every_short_trip_count():
     remarks = []
-    for seed in range(40):
-        module = random_loop(f"{cpu} {seed}")
-        set_target(module, Target(cpu=cpu))
-        with listening(lambda remark: remarks.append(remark.text)):
-            run_checked(module, [Pipeline(always=True), Schedule(strategy="random", seed=seed)])
-    for shape in ("2 stages", "3 stages", "kernel repeated"):
-        assert any(shape in text for text in remarks), f"no loop got {shape}"
+    for cpu in shipped_machines():
+        for seed in range(15):
+            module = random_loop(f"{cpu} {seed}")
+            set_target(module, Target(cpu=cpu))
+            with listening(lambda remark: remarks.append(remark.text)):
+                run_checked(module, [Pipeline(always=True), Schedule(strategy="random", seed=seed)])
+    assert sum("is pipelined" in text for text in remarks) >= 10
+
+
+def stretched_plan(body, chance):
+    """A legal modulo schedule that nobody would choose: random priorities, and dependences made longer."""
+    for interval in range(len(body.instructions), 400, 3):
+        arcs = [arc._replace(latency=chance.choice([1, 1, 1, interval // 2, interval])) for arc in body.arcs]
+        priority = chance.sample(range(len(body.instructions)), len(body.instructions))
+        if heights(len(priority), arcs, interval) and (
+            times := ModuloScheduler(body, arcs, interval).schedule(priority)
+        ):
+            return Plan.from_times(body, times, interval)
+    return None
+
+
+def test_any_legal_modulo_schedule_expands_to_correct_code(seeds=range(80)):
+    shapes = set()
+    for seed in seeds:
+        module = random_loop(seed)
+        expected = behaviour(module)
+        function = module.body.block.first_op
+        body = LoopBody(function.body.blocks[1], MachView(function, machine_of(function)))
+        if plan := stretched_plan(body, random.Random(seed)):
+            guards = (body.known_trips() or 0) < plan.stages
+            shapes.add((plan.stages, plan.copies > 1, guards))
+            expand(plan, guards)
+            check_ssa(module)
+            assert behaviour(module) == expected, f"seed {seed} changed\n{module}"
+    assert {stages for stages, _, _ in shapes} == {1, 2, 3, 4}
+    assert {(3, True, True), (3, True, False)} <= shapes

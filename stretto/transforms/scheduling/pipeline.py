@@ -78,8 +78,8 @@ class Pipeline(FunctionPass[mach.FuncOp]):
         copies = f", kernel repeated {plan.copies} times" if plan.copies > 1 else ""
         remark(
             regions.function,
-            f"{name} is pipelined: interval {plan.interval:g} (was {candidate.listed.interval:g}), "
-            f"{_describe(candidate.bound)}, {plan.stages} stages{copies}",
+            f"{name} is pipelined: interval {plan.interval:g} (was {candidate.listed_interval:g}), "
+            f"{_describe(candidate.bound)}, {plan.stages} stage{'s' * (plan.stages > 1)}{copies}",
         )
         return plan
 
@@ -130,8 +130,12 @@ class _Candidate:
         if len(block.ops) > _LONGEST_BODY:
             raise Refusal(f"it has more than {_LONGEST_BODY} instructions")
 
+    @property
+    def listed_interval(self) -> float:
+        return self.listed.interval + self._listed_extra
+
     def best_plan(self) -> Plan:
-        listed = self.listed.interval + self._listed_extra
+        listed = self.listed_interval
         state = f"interval {listed:g}, {_describe(self.bound)}"
         if listed <= self.bound.cycles:
             raise Refusal(f"its list schedule is at the bound: {state}")
