@@ -40,7 +40,7 @@ def commit(draft: Draft) -> None:
         repair_ssa(list(versions.values()), versions)
 
 
-def _is_free_in(op: Operation, user: Operation, position: int) -> bool:
+def is_free_in(op: Operation, user: Operation, position: int) -> bool:
     """Whether instruction selection folds the op into this user, as it cannot once a block argument is between."""
     if type(op) is prim.ICmpOp:
         return type(user) is cfg.CondBrOp and position == 0
@@ -57,7 +57,7 @@ def prepare_for_copying(block: Block, entry: Block) -> None:
         elif type(op) in (prim.ICmpOp, prim.PtrAddOp):
             for use in list(op.results[0].uses):
                 user = use.operation
-                if user.parent is not None and user.parent is not block and _is_free_in(op, user, use.index):
+                if user.parent is not None and user.parent is not block and is_free_in(op, user, use.index):
                     twin = edit.clone_op(op, {})
                     user.parent.insert_op_before(twin, user)
                     user.operands[use.index] = twin.results[0]
