@@ -4,7 +4,7 @@ from collections import Counter
 
 from stretto.dialects import cfg, mach
 from stretto.dialects.cfg import Edge
-from stretto.ir.edit import new_block, set_terminator
+from stretto.ir.edit import new_block, remove_unreachable_blocks, set_terminator
 from stretto.transforms.allocation.moves import COPY
 
 
@@ -15,6 +15,8 @@ def prepare_jump_tables(function: mach.FuncOp) -> None:
             users.setdefault(block.last_op.table, []).append(block.last_op)
     for jumps in users.values():
         _copy_ahead(jumps[0] if len(jumps) == 1 else _merge(jumps))
+    if users:
+        remove_unreachable_blocks(function.body)
 
 
 def _merge(jumps: list[mach.JumpTableOp]) -> mach.JumpTableOp:
@@ -32,10 +34,16 @@ def _merge(jumps: list[mach.JumpTableOp]) -> mach.JumpTableOp:
     return merged
 
 
+def _past_empty_block(edge: Edge) -> Edge:
+    only = edge.target.first_op
+    return only.edges()[0] if isinstance(only, mach.JumpOp) and not edge.target.args else edge
+
+
 def _copy_ahead(jump: mach.JumpTableOp) -> None:
     """Pass a copy of what many targets take: if it cannot stay in their register, it moves once for all."""
-    edges = jump.edges()
-    takers = Counter(value for _, passed in dict.fromkeys(edges) for value in dict.fromkeys(passed))
+    edges = [_past_empty_block(edge) for edge in jump.edges()]
+    distinct = dict.fromkeys((to, tuple(passed)) for to, passed in edges)
+    takers = Counter(value for _, passed in distinct for value in dict.fromkeys(passed))
     copies = {
         value: mach.OPS[COPY["x" if value.type == mach.xreg else "f"]].on(value)
         for value, count in takers.items()
