@@ -44,7 +44,7 @@ def cycles_by_function(report: Report) -> Counter[str]:
 
 
 def main() -> int:
-    console = Console(highlight=False)
+    console = Console(highlight=False, soft_wrap=True)
     with console.status(f"Compiling {SOURCE.name} twice, and checking every pass"):
         (expected, before), (result, after) = measure(0), measure(3)
     if result != expected:

@@ -36,7 +36,9 @@ def mispredict(bench: Bench) -> int:
 
 def jumps(bench: Bench, branches: Branches, predictor: Predictor) -> tuple[Branches, Predictor]:
     """A chain of jumps slows down once it outgrows the target buffer."""
-    cost = bench.measure({n: Probe(_JUMP * (n - 1), length=24 if n < 64 else 12, looped=True) for n in (4, *_BUFFER_SIZES)})
+    cost = bench.measure(
+        {n: Probe(_JUMP * (n - 1), length=24 if n < 64 else 12, looped=True) for n in (4, *_BUFFER_SIZES)}
+    )
     each = (cost[8] - cost[4]) / 4
     excess = {n: (cost[n] - cost[8]) / n - each * (n - 8) / n for n in _BUFFER_SIZES}
     miss = max(0, round(excess[_BUFFER_SIZES[-1]]))
@@ -76,7 +78,10 @@ def history_bits(bench: Bench, penalty: int) -> int:
 def counter_bits(bench: Bench, penalty: int) -> int:
     """A rare outcome costs a one-bit counter two mispredictions, and a wider counter one."""
     flush = _never_taken(_LONGEST_HISTORY)
-    probes = {mask: Probe(f"addi t1, s4, 4; andi t1, t1, {mask}; seqz t1, t1; {_skip_if('t1')} {flush}", "", 32, True) for mask in (0, 7)}
+    probes = {
+        mask: Probe(f"addi t1, s4, 4; andi t1, t1, {mask}; seqz t1, t1; {_skip_if('t1')} {flush}", "", 32, True)
+        for mask in (0, 7)
+    }
     cost = bench.measure(probes | {-1: replace(probes[0], body=probes[0].body.replace("seqz", "snez"))})
     per_event = 8 * cost[7] - cost[0] - 7 * cost[-1]
     return 1 if per_event > 1.5 * penalty else 2

@@ -26,7 +26,9 @@ def store_to_load(bench: Bench) -> StoreToLoad:
 
     def penalties(cases: dict[int, tuple[int, str]]) -> dict[int, int]:
         """Against a load from another line."""
-        probes = {(key, far): probe(offset + far, between) for key, (offset, between) in cases.items() for far in (0, 64)}
+        probes = {
+            (key, far): probe(offset + far, between) for key, (offset, between) in cases.items() for far in (0, 64)
+        }
         cost = bench.measure(probes)
         return {key: round(cost[key, 0] - cost[key, 64]) for key in cases}
 

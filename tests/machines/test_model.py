@@ -1,5 +1,6 @@
 import re
 from dataclasses import fields, is_dataclass
+from pathlib import Path
 
 import pytest
 from xdsl.dialects import test
@@ -94,3 +95,9 @@ def test_a_missing_file_and_an_unknown_name():
         load_machine("absent.toml")
     with pytest.raises(StrettoError, match="one of: rocket, "):
         load_machine("z80")
+
+
+def test_the_example_in_the_manual(tmp_path):
+    page = (Path(__file__).parents[2] / "docs/models.md").read_text()
+    machine = load(tmp_path, re.search(r"```toml\n(.*?)```", page, re.DOTALL)[1])
+    assert (machine.latency("mul"), machine.occupancy("mine.mac"), machine.fuses("slli", "srli")) == (3, 2, True)

@@ -56,6 +56,11 @@ class Core:
         self._blamed: Slot | None = None
         """The mispredicted branch, if that was the latest instruction."""
 
+    @property
+    def elapsed(self) -> int:
+        """The cycles up to and including that of the latest instruction."""
+        return self.cycle + (self._issued > 0)
+
     def issue(self, slot: Slot, address: int = 0, bits: int | None = None, target: int | None = None) -> None:
         """Runs an instruction: with the `address` it accesses, the `bits` of an early exit, or its `target`."""
         timing = self.machine.timing[slot.timing_class]

@@ -42,14 +42,14 @@ class CycleCounter:
     def restart(self) -> None:
         """Counts from here on. Caches and predictors keep what they have learnt."""
         self._finish_transfer(0)
-        self._start, self._library_cycles = self._core.cycle, 0
+        self._start, self._library_cycles = self._core.elapsed, 0
         for tally in (self._core.executed, self._core.stalls, self._library_calls):
             tally.clear()
 
     def report(self) -> Report:
         self._finish_transfer(0)
         core = self._core
-        cycles = core.cycle - self._start + self._library_cycles
+        cycles = core.elapsed - self._start + self._library_cycles
         tallies = core.executed.copy(), core.stalls.copy(), self._library_calls.copy()
         return Report(self._machine.name, cycles, *tallies, self._library_cycles, self._listing.places)
 
