@@ -14,6 +14,7 @@ from xdsl.ir import Block, Operation, SSAValue
 from stretto.analysis.frequency import branch_probabilities, solve_frequencies
 from stretto.analysis.graph import FlowGraph, reverse_postorder
 from stretto.analysis.loops import Loop, LoopForest
+from stretto.analysis.prediction.hazards import is_indirect_jump
 from stretto.analysis.prediction.loop_shapes import has_counted_exit
 from stretto.dialects import cfg, prim
 from stretto.dialects.cfg import Edge, LoopHints
@@ -117,8 +118,10 @@ class Draft:
                 kept.update(self.loops.loops_around(loop.header))
         return kept
 
-    def may_copy(self, node: Node) -> bool:
-        """Inline assembly may define a label, and the place to which `longjmp` returns must be one place."""
+    def may_copy(self, node: Node, *, decided: bool = False) -> bool:
+        """An indirect jump is copied only to be `decided`: else every edge of every copy might need moves."""
+        if not decided and len(node.links) > 1 and is_indirect_jump(cfg.terminator(node.block)):
+            return False
         if node is self.entry or (node.heads_loop and node.loop in self.kept_loops):
             return False
         return all(map(is_copyable, node.block.ops))
@@ -207,6 +210,7 @@ class Draft:
 
 
 def is_copyable(op: Operation) -> bool:
+    """Inline assembly may define a label, and the place to which `longjmp` returns must be one place."""
     if type(op) is prim.CallOp:
         return "returns_twice" not in op.contract.traits
     return type(op) not in (prim.InlineAsmOp, prim.AllocaOp)

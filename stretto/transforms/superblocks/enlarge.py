@@ -1,11 +1,11 @@
 """Superblock enlargement: branch target expansion and superblock loop unrolling."""
 
-from xdsl.ir import SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 
 from stretto.analysis.prediction.hazards import is_indirect_jump
 from stretto.dialects import cfg, prim
+from stretto.ir import edit
 from stretto.ir.builder import constant_of
-from stretto.machines.model import machine_of
 from stretto.remarks import remark
 from stretto.transforms.superblocks.budget import Budget
 from stretto.transforms.superblocks.draft import Draft, Node, total_size
@@ -13,30 +13,54 @@ from stretto.transforms.superblocks.traces import Trace, likely_successor, links
 
 _MOST_EXPANSIONS = 4
 """Blocks appended to one superblock."""
+_FETCH_HIDDEN = 2.0
+"""Cycles that an indirect jump no longer waits for its selector."""
 _LEAST_ITERATIONS = 8.0
 _LARGEST_UNROLLED = 12
 
 
-def expand_targets(draft: Draft, budget: Budget, superblocks: list[Trace]) -> None:
-    """Append to each superblock a copy of the block to which it would jump.
+def _dispatches(block: Block) -> bool:
+    return is_indirect_jump(cfg.terminator(block))
 
-    That saves the jump. If the block is an interpreter's dispatch, each handler also gets an
-    indirect jump of its own, which the core predicts from that handler's last successor.
+
+def separate_dispatches(function: prim.FuncOp) -> None:
+    """Cut each block that ends in an indirect jump in two: the fetch of the selector, then the jump.
+
+    Only the fetch is appended to an interpreter's handlers, where the scheduler can hide its latency.
+    With one jump the graph stays reducible, and the handlers' variables keep their registers; `mach-layout`
+    copies the jump into each handler after allocation.
     """
-    mispredict = machine_of(draft.function).branches.mispredict
+    for block in [block for block in function.body.blocks if _dispatches(block) and block.has_more_than_one_use()]:
+        switch = cfg.terminator(block)
+        needed: set[SSAValue] = {switch.operands[0]}
+        later: list[Operation] = [switch]
+        for op in reversed(list(block.ops)[:-1]):
+            if isinstance(op, prim.PureOp) and op.result not in needed:
+                later.append(op)
+            else:
+                needed.update(op.operands)
+        if block.first_op is not switch:
+            jumping = edit.new_block(block)
+            for op in reversed(later):
+                op.detach()
+                jumping.add_op(op)
+            block.add_op(cfg.BrOp.to([cfg.Edge(jumping)], flow=cfg.Flow(label=switch.flow.label)))
+
+
+def expand_targets(draft: Draft, budget: Budget, superblocks: list[Trace]) -> None:
+    """Append to each superblock a copy of the block to which it would jump, which saves the jump."""
     for trace in sorted(superblocks, key=lambda trace: -trace[-1].frequency):
         for _ in range(_MOST_EXPANSIONS):
             last = trace[-1]
             target = likely_successor(last)
-            if target is None or any(target.block is node.block for node in trace):
+            if target is None or _dispatches(target.block) or any(target.block is node.block for node in trace):
                 break
             links = links_between(last, target)
-            flow = sum(link.frequency for link in links)
             if len(links) == len(target.incoming) or not draft.may_copy(target):
                 break
-            dispatches = len(target.links) > 1 and is_indirect_jump(cfg.terminator(target.block))
-            saving = (mispredict / 2 if dispatches else 0.0) + _jump_saved(last, target)
-            if not saving or not budget.buy(target.size, flow * saving, last):
+            fetches = len(target.links) == 1 and _dispatches(target.links[0].target.block)
+            saving = sum(link.frequency for link in links) * (_FETCH_HIDDEN if fetches else _jump_saved(last, target))
+            if not saving or not budget.buy(target.size, saving, last):
                 break
             remark(draft.function, f"appended a copy of {target.label} to {last.label}")
             trace.append(draft.split(links))

@@ -24,7 +24,7 @@ from stretto.transforms.base import FunctionPass
 from stretto.transforms.superblocks.budget import Budget
 from stretto.transforms.superblocks.commit import commit
 from stretto.transforms.superblocks.draft import Draft
-from stretto.transforms.superblocks.enlarge import expand_targets, unroll_superblock_loops
+from stretto.transforms.superblocks.enlarge import expand_targets, separate_dispatches, unroll_superblock_loops
 from stretto.transforms.superblocks.hot_loops import isolate_hot_loops, merge_split_loops
 from stretto.transforms.superblocks.jump_threading import thread_jumps
 from stretto.transforms.superblocks.peeling import peel_loops, unswitch_loops
@@ -61,6 +61,8 @@ class FormSuperblocks(FunctionPass[prim.FuncOp]):
         last_ops = [block.last_op for block in function.body.blocks]
         if len(last_ops) == 1 or not all(isinstance(op, cfg.Terminator) for op in last_ops):
             return
+        if self.stage != "loops":
+            separate_dispatches(function)
         draft = Draft(function)
         budget = Budget(draft, self.growth)
         steps = () if self.stage == "traces" else _SHAPE_LOOPS

@@ -94,7 +94,7 @@ class _Threader:
         for path, asked in paths:  # it grows, so the shortest paths come first
             nodes = [*(link.source for link in path), branch]
             intact = all(link.target is onward for link, onward in zip(path, nodes[1:], strict=True))
-            if not intact or not all(node.links for node in nodes) or not self._may_copy(nodes[0]):
+            if not intact or not all(node.links for node in nodes) or not self._may_copy(nodes[0], branch):
                 continue
             answered: dict[int, list[Link]] = {}
             for link in nodes[0].incoming:
@@ -110,8 +110,8 @@ class _Threader:
         if len(branch.links) > 1:
             self._fold(branch, question)
 
-    def _may_copy(self, node: Node) -> bool:
-        return (self.through_headers or not node.heads_loop) and self.draft.may_copy(node)
+    def _may_copy(self, node: Node, branch: Node) -> bool:
+        return (self.through_headers or not node.heads_loop) and self.draft.may_copy(node, decided=node is branch)
 
     def _fold(self, branch: Node, question: Question) -> bool:
         if (answer := self._answer(branch, question)) is not None:

@@ -29,7 +29,7 @@ _WORTH_MOVING = 0.85
 """The new places together must run less than this part as often as the old."""
 _WORTH_MOVING_A_LOAD = 0.4
 """Lower, because an early load hides its latency."""
-_MOST_COPIES = 4
+_MOST_COPIES = 8
 _FURTHEST = 32
 """Levels of the dominator tree."""
 _BUILT_BY_SELECTION = (prim.ConstantOp, prim.AddressOp, prim.UndefOp, prim.PoisonOp)
@@ -65,9 +65,12 @@ class _Sinker:
             for op in reversed(list(block.ops)):
                 if not _only_reads(op):
                     written_later = True
-                elif op.results and type(op) not in _BUILT_BY_SELECTION:
-                    if type(op) is not prim.LoadOp or not written_later:
-                        self._sink(op, block)
+                elif (
+                    op.results
+                    and type(op) not in _BUILT_BY_SELECTION
+                    and not (written_later and type(op) is prim.LoadOp)
+                ):
+                    self._sink(op, block)
 
     def _place_of(self, use: Use) -> _Place | None:
         user = use.operation
