@@ -50,7 +50,8 @@ class Profile:
         """From the times that each block went to each of its successors."""
         functions: dict[tuple[str, str], Counts] = {}
         for function in (function for module in modules for function in defined_functions(module)):
-            counts = functions.setdefault((function.sym_name, shape_of(function)), {})
+            name = function.sym_name.partition("#")[0]  # linking numbers the static functions that share a name
+            counts = functions.setdefault((name, shape_of(function)), {})
             for at, block in enumerate(function.body.blocks):
                 if len(list(successors_of(block))) > 1 and any(row := taken.get(block, ())):
                     counts[at] = [old + new for old, new in zip(counts.get(at, [0] * len(row)), row, strict=True)]
