@@ -20,21 +20,27 @@ class DirectionPredictor:
         self._highest = (1 << shape.counter_bits) - 1
         self._index_bits = (shape.counters - 1).bit_length()
         self._counters: dict[int, int] = {}
-        self._history = 0
+        self._history = self._older_history = 0
         # Multiplicative hashing keeps the top bits of the product with an irrational fraction.
         self._multiplier = int(0.75**0.5 * (1 << shape.history_bits))
 
-    def was_right(self, group: int, taken: bool) -> bool:
-        """Predicts the branch that ends in this fetch group, and learns its outcome."""
+    def was_right(self, group: int, taken: bool, back_to_back: bool) -> bool:
+        """Predicts the branch that ends in this fetch group, and learns its outcome.
+
+        A branch that is fetched right after another is looked up before that one has reached the history.
+        """
         shape, length = self._shape, self._shape.history_bits
-        mixed = self._history * self._multiplier % (1 << length)
+        seen = self._older_history if back_to_back else self._history
+        mixed = seen * self._multiplier % (1 << length)
         kept = min(shape.history_hash_bits, length, self._index_bits)
         folded = group ^ (group >> self._index_bits & 3)
         index = (folded ^ (mixed >> (length - kept) << (self._index_bits - kept))) % shape.counters
         counter = self._counters.get(index, self._highest // 2)
         self._counters[index] = min(counter + 1, self._highest) if taken else max(counter - 1, 0)
-        self._history = (self._history | taken << length) >> 1
-        return (counter > self._highest // 2) == taken
+        right = (counter > self._highest // 2) == taken
+        # A misprediction rewinds the history to what the branch saw.
+        self._older_history, self._history = self._history, ((self._history if right else seen) | taken << length) >> 1
+        return right
 
 
 class Fetcher:
@@ -53,6 +59,8 @@ class Fetcher:
         self._cause = Stall.FETCH
         self._after: tuple[int, int] = (0, 4)
         """The issue cycle and size of the branch that was taken last."""
+        self._next_lookup: int | None = None
+        """The group that is fetched in the cycle after the latest conditional branch."""
 
     def fetch(self, slot: Slot, now: int) -> tuple[int, Stall]:
         """The cycle by which `slot` has arrived, and what to blame for it. Its predecessor issued at `now`."""
@@ -76,8 +84,11 @@ class Fetcher:
         """Follows a branch that issued at `cycle` and went to `target`, or fell through; True if mispredicted."""
         group = (slot.address + slot.size - 1) // self._shape.fetch_bytes
         right = self._predicted(slot, group, target)
+        known = target is not None and self._targets.pop(group, None) is not None
+        self._next_lookup = None
+        if slot.role is Role.BRANCH and right and (known or target is None):
+            self._next_lookup = group + 1 if target is None else target // self._shape.fetch_bytes
         if target is not None:
-            known = self._targets.pop(group, None) is not None
             self._arrival += self._costs.taken + (0 if known else self._costs.target_miss)
             # A branch that decoding can redirect in time, with the queue full, is not worth an entry.
             if known or not right or cycle - self._arrival < 1:
@@ -92,7 +103,7 @@ class Fetcher:
 
     def _predicted(self, slot: Slot, group: int, target: int | None) -> bool:
         if slot.role is Role.BRANCH:
-            return self._directions.was_right(group, target is not None)
+            return self._directions.was_right(group, target is not None, group == self._next_lookup)
         if slot.role is Role.RETURN and self._returns:
             return self._returns.pop() == target
         if slot.role is Role.CALL:
