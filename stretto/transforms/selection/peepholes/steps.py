@@ -47,7 +47,9 @@ def _reads_as_base(user: Operation, position: int, step: Instruction) -> bool:
         return False
     if user.row.spelling == "addiw":
         return True
-    return step.row.spelling == "addi" and (user.row.spelling == "addi" or user.row.kind in (mach.Kind.LOAD, mach.Kind.STORE))
+    return step.row.spelling == "addi" and (
+        user.row.spelling == "addi" or user.row.kind in (mach.Kind.LOAD, mach.Kind.STORE)
+    )
 
 
 def retire_old_values(dominators: DominatorTree) -> None:
@@ -65,4 +67,5 @@ def retire_old_values(dominators: DominatorTree) -> None:
         movable = [user for user, at in later if _reads_as_base(user, at, step) and isinstance(user, Instruction)]
         if len(movable) == len(later) and all(user.imm - step.imm in SIGNED_12 for user in movable):
             for user in movable:
-                user.operands[-1], user.imm = step.result, user.imm - step.imm
+                user.operands[len(user.operands) - 1] = step.result  # xDSL mishandles a negative index
+                user.imm -= step.imm
