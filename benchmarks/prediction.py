@@ -11,6 +11,7 @@ A rule's coverage is the part of the executed branches on which it is asked and 
 import argparse
 import io
 from collections import Counter
+from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 from statistics import mean
@@ -18,7 +19,7 @@ from statistics import mean
 from stretto.analysis.prediction import DEFAULT_RULES, PAPER_RULES, Site, predict_branches
 from stretto.analysis.prediction.predictor import votes_on
 from stretto.analysis.prediction.site import Survey
-from stretto.dialects import cfg
+from stretto.dialects import cfg, prim
 from stretto.frontend.load import load_module
 from stretto.interpreters.linking import link
 from stretto.interpreters.run import Program
@@ -36,6 +37,9 @@ def executed(source, flags):
     functions = defined_functions(module)
     if not any(function.sym_name == "main" for function in functions):
         link([module, load_module(PROGRAMS / "hosted_main.c")])
+    for op in module.body.ops:
+        if isinstance(op, prim.GlobalOp):  # stb_sprintf reads strings a word at a time, past their ends
+            op.storage = replace(op.storage, size=op.storage.size + 8)
     program = Program(module, max_steps=10**10, count_edges=True, streams={"stdout": io.BytesIO()})
     program.main()
     return functions, program.edge_counts()
