@@ -2,6 +2,7 @@
 
 import sys
 import tempfile
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,12 +13,18 @@ from xdsl.passes import ModulePass, PassPipeline
 from xdsl.universe import Universe
 from xdsl.utils.exceptions import ParseError
 
+from stretto.checks.allocation import check_allocation
 from stretto.checks.equivalence import EquivalenceChecker, FunctionReport, Verdict
 from stretto.checks.equivalence.checker import QUICK, THOROUGH, Effort
+from stretto.checks.listing import Listing, StaticCheckError
+from stretto.checks.schedule import check_schedule
 from stretto.checks.ssa import InvalidIRError, check_ssa
+from stretto.dialects import mach
 from stretto.dialects.symbols import Function
 from stretto.errors import StrettoError
 from stretto.interpreters.convention import Signature
+
+_SCHEDULER, _ALLOCATOR = "mach-schedule", "mach-allocate"
 
 
 class CheckFailedError(StrettoError):
@@ -39,6 +46,10 @@ def _fingerprint(root: Operation) -> list[object]:
     return parts
 
 
+def _listings(ops: Iterable[Operation]) -> dict[Operation, Listing]:
+    return {op: Listing(op) for op in ops if isinstance(op, mach.FuncOp) and not op.is_declaration}
+
+
 class PassChecker:
     """An observer for `run_passes`. It raises `CheckFailedError`, and warns once of each function it cannot judge.
 
@@ -55,6 +66,7 @@ class PassChecker:
         self.reports: dict[str, FunctionReport] = {}
         """The latest for each function that a pass has changed."""
         self._fingerprints = {op: _fingerprint(op) for op in module.body.ops}
+        self._listings = _listings(module.body.ops)
         self._sources: dict[str, tuple[str, Signature]] = {}
 
     def __call__(self, finished: ModulePass, module: ModuleOp) -> None:
@@ -69,9 +81,21 @@ class PassChecker:
                 check_ssa(op)
         except InvalidIRError as error:
             raise CheckFailedError(finished.name, f"leaves malformed IR {error.cause}") from None
+        try:
+            self._check_statically(finished, edited)
+        except StaticCheckError as error:
+            raise CheckFailedError(finished.name, f"goes wrong {error.cause}") from None
         self._compare(
             finished.name, module, {op.sym_name for op in fingerprints.keys() - edited if isinstance(op, Function)}
         )
+
+    def _check_statically(self, finished: ModulePass, edited: Iterable[Operation]) -> None:
+        for function, after in _listings(edited).items():
+            before, self._listings[function] = self._listings.get(function), after
+            if before is not None and finished.name == _ALLOCATOR:
+                check_allocation(before, after)
+            elif before is not None and finished.name == _SCHEDULER:
+                check_schedule(before, after)
 
     def _compare(self, pass_name: str, module: ModuleOp, untouched: set[str]) -> None:
         checker, second = self.checker, self.checker.second

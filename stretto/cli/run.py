@@ -1,10 +1,13 @@
 """Interpret a program. With --entry it calls one function and prints the results; otherwise it runs main."""
 
+import argparse
 import sys
+from contextlib import AbstractContextManager, nullcontext
 
 from xdsl.dialects.builtin import ModuleOp
 
 from stretto.checks.ssa import check_ssa
+from stretto.cli.cycles import add_cycle_options, counted
 from stretto.cli.inputs import Parser, add_input_options, blaming, load_input
 from stretto.errors import StrettoError
 from stretto.interpreters.engine import Limits
@@ -21,6 +24,7 @@ def _parser() -> Parser:
     parser.add_argument("--entry", metavar="NAME", help="the function to call with the ARGUMENTs")
     parser.add_argument("--max-steps", metavar="N", type=int, default=Limits().steps, help="give up after N ops")
     add_input_options(parser)
+    add_cycle_options(parser)
     return parser
 
 
@@ -46,17 +50,24 @@ def _call(program: Program, name: str, words: list[str]) -> int:
     return 0
 
 
+def _running(modules: list[ModuleOp], options: argparse.Namespace) -> AbstractContextManager[Program]:
+    if options.cycles:
+        return counted(modules, options)
+    return nullcontext(Program(link(modules), max_steps=options.max_steps))
+
+
 def main(argv: list[str]) -> int:
     split = argv.index("--") if "--" in argv else len(argv)
     options, words = _parser().parse_intermixed_args(argv[:split]), argv[split + 1 :]
+    if (options.warm_up or options.disable) and not options.cycles:
+        raise StrettoError("--warm-up and --disable need --cycles")
     modules: list[ModuleOp] = []
     for path in options.files:
         with blaming(path):
             module = load_input(path, options)
             check_ssa(module)
             modules.append(without_upstream(module))
-    with blaming(options.files[0]):
-        program = Program(link(modules), max_steps=options.max_steps)
+    with blaming(options.files[0]), _running(modules, options) as program:
         try:
             if options.entry is None:
                 return program.main([options.files[0], *words])

@@ -11,7 +11,7 @@ from itertools import combinations
 from xdsl.ir import BlockArgument, SSAValue
 
 from stretto.dialects import cfg, loop, prim
-from stretto.dialects.access import ANY_ARGUMENT, ANY_SHARED, Access
+from stretto.dialects.access import ANY_ARGUMENT, ANY_SHARED, READ_ONLY, Access
 from stretto.dialects.symbols import Function
 from stretto.interpreters.memory import OFFSET_BITS, Memory
 from stretto.interpreters.stops import UndefinedBehaviourError
@@ -69,16 +69,22 @@ def _types_apart(a: tuple[str, ...], b: tuple[str, ...]) -> bool:
     return bool(a and b) and a[-1] == b[-1] and a[0] not in b and b[0] not in a
 
 
-def _scopes_apart(a: Access, b: Access) -> bool:
-    return not set(a.scopes).isdisjoint((*b.apart, *b.ahead))
-
-
 def _bases_apart(a: str, b: str) -> bool:
+    if READ_ONLY in (a, b):
+        return True
     if not a or not b or a == b:
         return False
     if ANY_SHARED in (a, b):
         return any(base.startswith("private") for base in (a, b))
     return ANY_ARGUMENT not in (a, b) or any(base.startswith(("private", "local")) for base in (a, b))
+
+
+def separating_fact(a: Access, b: Access, *, either_way: bool = False) -> str:
+    """Why two accesses, of which one writes, are apart. With `either_way`, facts that hold in one order count."""
+    for own, other in ((a, b), (b, a)):
+        if not set(own.scopes).isdisjoint(other.apart + other.ahead if either_way else other.apart):
+            return "their scopes"
+    return "their types" if _types_apart(a.tbaa, b.tbaa) else "their bases" if _bases_apart(a.base, b.base) else ""
 
 
 class AliasWatcher:
@@ -124,12 +130,8 @@ class AliasWatcher:
         """The fact by which two accesses are apart, if there is one."""
         if a.op is b.op:
             return ""
-        if self.every_fact and _types_apart(a.access.tbaa, b.access.tbaa):
-            return "their types"
-        if self.every_fact and (_scopes_apart(a.access, b.access) or _scopes_apart(b.access, a.access)):
-            return "their scopes"
-        if self.every_fact and _bases_apart(a.access.base, b.access.base):
-            return "their bases"
+        if self.every_fact and (fact := separating_fact(a.access, b.access, either_way=True)):
+            return fact
         if a.pointer is None or b.pointer is None or not has_noalias(function):
             return ""
         first, second = self._origins_of(a.pointer, function), self._origins_of(b.pointer, function)

@@ -142,6 +142,7 @@ class Registers:
         placement, memory, sp = Placement(signature.inputs), self.memory, self.file["sp"]
         stack_bytes = min(_VARIADIC_STACK_BYTES, len(memory.objects[sp >> OFFSET_BITS]) - (sp & OFFSET))
         row = memory.alloca(64 + stack_bytes)
+        memory.shapeless.add(row >> OFFSET_BITS)
         for position, name in enumerate(INTEGER_ARGUMENTS):
             memory.store(row + 8 * position, self.file[name], LONG)
         memory.copy(row + 64, sp, stack_bytes)

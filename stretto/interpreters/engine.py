@@ -120,6 +120,7 @@ class Engine:
         self.memory.objects.update(image or {})
         stack = self.memory.allocate(Area.STACK, self.limits.stack_bytes)
         self.stack_key, self._indirection, self._noise = stack >> OFFSET_BITS, 0, choices.seed
+        self.memory.shapeless.add(self.stack_key)
         self.library_state.clear()
         self.globals |= _GARBAGE | {"nan": choices.nan, "fuel": self.limits.steps}
         self.globals["sp"] = stack + self.limits.stack_bytes - 64 - choices.seed % 16 * 16

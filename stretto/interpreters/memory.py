@@ -52,6 +52,8 @@ class Memory:
         self.poison: dict[int, bytearray] = {}
         """0xFF for each poisoned byte, in the objects that have had one."""
         self.stack_objects: list[int] = []
+        self.shapeless: set[int] = set()
+        """The objects that the IR gives no size: the machine's stack, and rows of variadic arguments."""
         self.choices = Choices()
         self.tracks_poison = True
         self.names: dict[int, str] = {}
@@ -64,6 +66,7 @@ class Memory:
     def reset(self, image: Image, choices: Choices) -> None:
         for table in (self.objects, self._readable, self._writable, self.poison, self.stack_objects, self._padding):
             table.clear()
+        self.shapeless.clear()
         self.objects.update(image)
         self.choices = choices
         self._allocated = dict.fromkeys(Area, 0) | {Area.STACK: choices.seed * 7919}
@@ -93,6 +96,8 @@ class Memory:
     def extent(self, address: int) -> tuple[int, int]:
         """The offset of an address in its object, and the object's size."""
         key = address >> OFFSET_BITS
+        if key in self.shapeless:
+            return 0, 0
         padding = self._padding.get(key, 0)
         return (address & OFFSET) - padding, len(self.objects.get(key, b"")) - padding
 

@@ -171,8 +171,7 @@ class Sandbox(Engine):
         if size := call.signature.contract.parameter(position).byval:
             call.extents[position] = 0, size
         elif self.given.is_on_stack(address):
-            offset, size = self.memory.extent(address)
-            call.extents[position] = (0, 0) if address >> OFFSET_BITS == self.stack_key else (offset, size)
+            call.extents[position] = self.memory.extent(address)
 
     def _show_pointer(self, event: int, call: Call, position: int, arguments: Sequence[Value]) -> list[int]:
         """Gives the address, if its object is still to be shown."""
