@@ -5,57 +5,13 @@ Odd seeds go through clang's middle end first. Even ones reach Stretto as clang'
 
 import argparse
 import sys
-import tempfile
-import traceback
 from collections import Counter
-from dataclasses import replace
 from pathlib import Path
 from random import Random
-from typing import NamedTuple
 
-from xdsl.dialects.builtin import ModuleOp
-
-from benchmarks.loop_programs import Statement, loop_program
-from stretto.checked_pipeline import CheckFailedError, PassChecker
-from stretto.checks.equivalence import Verdict
-from stretto.dialects.target import set_target, target_of
 from stretto.errors import StrettoError
-from stretto.frontend.load import load_module
-from stretto.pipeline import passes_for, run_passes
-
-CORES = ("rocket", "rocket", "sifive-u74", "spacemit-x60")
-NO_MIDDLE_END = ("-Xclang", "-disable-llvm-passes")
-
-
-class Result(NamedTuple):
-    kind: str
-    """`passes`, `inconclusive`, or a short name for the failure."""
-    details: str = ""
-
-    @property
-    def is_failure(self) -> bool:
-        return bool(self.details)
-
-
-def module_of(source: str, seed: int) -> ModuleOp:
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "generated.c")
-        path.write_text(source)
-        module = load_module(str(path), ("-w", *(() if seed % 2 else NO_MIDDLE_END)), 2)
-    set_target(module, replace(target_of(module), level=3, cpu=CORES[seed // 2 % len(CORES)]))
-    return module
-
-
-def compile_checked(module: ModuleOp) -> Result:
-    checker = PassChecker(module, quiet=True)
-    try:
-        run_passes(module, passes_for(3), [checker])
-    except CheckFailedError as error:
-        return Result(f"{error.pass_name} fails its check", str(error))
-    except Exception as error:
-        place = traceback.extract_tb(error.__traceback__)[-1]
-        return Result(f"{type(error).__name__} in {place.name}", "".join(traceback.format_exception(error, -6)))
-    return Result("inconclusive" if checker.reports["f"].verdict is Verdict.INCONCLUSIVE else "passes")
+from tests.checked_compile import CORES, NO_MIDDLE_END, Result, compile_checked, module_of
+from tests.loop_programs import Statement, loop_program
 
 
 def shrunk(program: Statement, seed: int, failure: Result) -> tuple[Statement, Result]:

@@ -6,9 +6,10 @@ from contextlib import AbstractContextManager, nullcontext
 
 from xdsl.dialects.builtin import ModuleOp
 
+from stretto.analysis.profile import Profile
 from stretto.checks.ssa import check_ssa
 from stretto.cli.cycles import add_cycle_options, counted
-from stretto.cli.inputs import Parser, add_input_options, blaming, load_input
+from stretto.cli.inputs import Parser, add_input_options, blaming, load_input, write_output
 from stretto.errors import StrettoError
 from stretto.interpreters.engine import Limits
 from stretto.interpreters.linking import link
@@ -23,6 +24,7 @@ def _parser() -> Parser:
     parser.add_argument("files", metavar="FILE", nargs="+", help=".c, .ll, .bc or .mlir; several are linked")
     parser.add_argument("--entry", metavar="NAME", help="the function to call with the ARGUMENTs")
     parser.add_argument("--max-steps", metavar="N", type=int, default=Limits().steps, help="give up after N ops")
+    parser.add_argument("--profile-out", metavar="FILE", help="count branches, for 'stretto cc -fprofile-use=FILE'")
     add_input_options(parser)
     add_cycle_options(parser)
     return parser
@@ -53,7 +55,7 @@ def _call(program: Program, name: str, words: list[str]) -> int:
 def _running(modules: list[ModuleOp], options: argparse.Namespace) -> AbstractContextManager[Program]:
     if options.cycles:
         return counted(modules, options)
-    return nullcontext(Program(link(modules), max_steps=options.max_steps))
+    return nullcontext(Program(link(modules), max_steps=options.max_steps, count_edges=bool(options.profile_out)))
 
 
 def main(argv: list[str]) -> int:
@@ -61,6 +63,8 @@ def main(argv: list[str]) -> int:
     options, words = _parser().parse_intermixed_args(argv[:split]), argv[split + 1 :]
     if (options.warm_up or options.disable) and not options.cycles:
         raise StrettoError("--warm-up and --disable need --cycles")
+    if options.cycles and options.profile_out:
+        raise StrettoError("a profile is of the program as written, so --profile-out cannot go with --cycles")
     modules: list[ModuleOp] = []
     for path in options.files:
         with blaming(path):
@@ -69,8 +73,9 @@ def main(argv: list[str]) -> int:
             modules.append(without_upstream(module))
     with blaming(options.files[0]), _running(modules, options) as program:
         try:
-            if options.entry is None:
-                return program.main([options.files[0], *words])
-            return _call(program, options.entry, words)
+            status = _call(program, options.entry, words) if options.entry else program.main([options.files[0], *words])
         finally:
             sys.stdout.buffer.flush()
+    if options.profile_out:
+        write_output(options.profile_out, Profile.of_run([program.module], program.edge_counts()).text())
+    return status
