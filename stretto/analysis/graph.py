@@ -44,11 +44,11 @@ class FlowGraph:
     A doubled edge appears twice. Unlike xDSL's use lists, the order survives printing and parsing.
     """
 
-    def __init__(self, region: Region) -> None:
+    def __init__(self, region: Region, successors: Callable[[Block], Iterable[Block]] = successors_of) -> None:
         entry = region.first_block
-        self.blocks: list[Block] = [] if entry is None else reverse_postorder(entry, successors_of)
+        self.blocks: list[Block] = [] if entry is None else reverse_postorder(entry, successors)
         self.number = {block: number for number, block in enumerate(self.blocks)}
-        self.successors = [[self.number[target] for target in successors_of(block)] for block in self.blocks]
+        self.successors = [[self.number[target] for target in successors(block)] for block in self.blocks]
         self.predecessors = reversed_edges(self.successors)
 
     def predecessors_of(self, block: Block) -> list[Block]:

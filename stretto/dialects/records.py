@@ -74,16 +74,16 @@ def _parse(parser: AttrParser, kind: Any) -> Any:
         bool: parser.parse_boolean,
         int: parser.parse_integer,
         float: lambda: float(parser.parse_number()),
-        str: lambda: parse_text(parser),
-        bytes: parser.parse_bytes_literal,
+        str: lambda: _parse_bytes(parser).decode(errors="replace"),
+        bytes: lambda: _parse_bytes(parser),
     }
     return scalars[kind]() if kind in scalars else _parse_record(parser, kind)
 
 
-def parse_text(parser: AttrParser) -> str:
-    """A string literal. xDSL's lexer takes one with escaped non-ASCII letters for bytes."""
+def _parse_bytes(parser: AttrParser) -> bytes:
+    """xDSL's lexer tells a string from bytes only by what is in it."""
     text = parser.parse_optional_str_literal()
-    return text if text is not None else parser.parse_bytes_literal().decode(errors="replace")
+    return parser.parse_bytes_literal() if text is None else text.encode()
 
 
 _field_types = functools.cache(typing.get_type_hints)

@@ -128,6 +128,24 @@ def remove_unreachable_blocks(region: Region) -> bool:
     return bool(dead)
 
 
+def merge_straight_blocks(blocks: Iterable[Block]) -> None:
+    """Append to each block the one that it jumps to, for as long as nothing else leads there."""
+    for block in list(blocks):
+        while block.parent is not None and type(jump := block.last_op) is cfg.BrOp:
+            ((target, arguments),) = jump.edges()
+            if target is block or not target.has_one_use():
+                break
+            erase(jump)
+            for argument, value in zip(target.args, arguments, strict=True):
+                argument.replace_all_uses_with(value)
+            for op in target.ops:
+                op.detach()
+                block.add_op(op)
+            block.parent.detach_block(target)
+            if jump.flow.label:
+                cfg.terminator(block).update_flow(label=jump.flow.label)
+
+
 def clone_op(op: Operation, values: ValueMap) -> Operation:
     """A copy of an op that reads mapped values. Its results are added to the map."""
     return op.clone(values) if op.regions else op.clone_without_regions(values)

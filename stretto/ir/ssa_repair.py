@@ -82,20 +82,20 @@ class Merger:
         return start
 
     def _drop_trivial_joins(self) -> None:
-        waiting: dict[Block | SSAValue, list[Block]] = {}
-        pending = list(self._predecessors)
+        waiting: dict[Block | SSAValue, dict[Block, None]] = {}
+        pending = dict.fromkeys(self._predecessors)
         while pending:
-            block = pending.pop()
+            block, _ = pending.popitem()
             if block in self._same_as:
                 continue
             sources = {self._source(self._definitions.get(before, before)) for before in self._predecessors[block]}
             sources.discard(block)
             if len(sources) == 1:
                 self._same_as[block] = sources.pop()
-                pending += waiting.pop(block, ())
+                pending.update(waiting.pop(block, {}))
             else:
                 for source in sources:
-                    waiting.setdefault(source, []).append(block)
+                    waiting.setdefault(source, {})[block] = None
 
     def at_start(self, block: Block) -> SSAValue:
         source = self._source(block)

@@ -1,0 +1,129 @@
+"""Dependences between affine accesses in a nest, whose starts and strides may be symbolic.
+
+Two accesses conflict only if the distance between their starts lies in a range that follows from
+their strides and the iterations in question. That is either ruled out by a proof, or left as one
+unsigned comparison for run time.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from stretto.analysis.alias import AliasAnalysis
+from stretto.analysis.evolution import Evolution, Reading
+from stretto.analysis.inequalities import Facts
+from stretto.analysis.polynomial import Polynomial
+from stretto.dialects import prim, types
+from stretto.dialects.loop import LoopOp
+
+Accessor = prim.LoadOp | prim.StoreOp
+ZERO, ONE = Polynomial.of(0), Polynomial.of(1)
+
+
+class Affine(NamedTuple):
+    """An address: the start plus, for each loop of a nest, its iteration number times a stride."""
+
+    start: Polynomial
+    strides: tuple[Polynomial, ...]
+    exact: bool
+    """It holds in the integers, and not only modulo 2**64."""
+
+
+def affine_address(op: Accessor, nest: Sequence[LoopOp], evolution: Evolution) -> Affine | None:
+    """`nest` runs from the outside in. The start and the strides are invariant in all of it."""
+    for reading in (Reading.SIGNED, Reading.WRAPPED):
+        start = evolution.of(op.address, reading)
+        strides: list[Polynomial] = []
+        for loop in nest:
+            start, stride = start.split(evolution.variable(loop.iteration))
+            strides.append(stride)
+        if all(evolution.is_invariant(part, nest[0]) for part in (start, *strides)):
+            return Affine(start, tuple(strides), reading is Reading.SIGNED)
+    return None
+
+
+@dataclass(eq=False)
+class Sweep:
+    """Loads, or stores, that move together and are a constant apart: bytes `low` to `high` past the start."""
+
+    address: Affine
+    low: int
+    high: int
+    ops: list[Accessor] = field(default_factory=list[Accessor])
+
+    @property
+    def writes(self) -> bool:
+        return type(self.ops[0]) is prim.StoreOp
+
+    def may_meet(self, other: "Sweep", aliases: AliasAnalysis, scopes: Sequence[str]) -> bool:
+        pairs = ((a, b) for a in self.ops for b in other.ops)
+        return (self.writes or other.writes) and any(aliases.may_ever_alias(a, b, scopes) for a, b in pairs)
+
+
+def sweeps_of(
+    ops: Iterable[Accessor], nest: Sequence[LoopOp], evolution: Evolution
+) -> tuple[list[Sweep], list[Accessor]]:
+    """The affine accesses in groups, and the others."""
+    sweeps: dict[tuple[Affine, type], Sweep] = {}
+    irregular: list[Accessor] = []
+    for op in ops:
+        if (address := affine_address(op, nest, evolution)) is None:
+            irregular.append(op)
+            continue
+        low, address = address.start.offset, address._replace(start=address.start.symbolic)
+        high = low + types.byte_size(op.accessed_type)
+        sweep = sweeps.setdefault((address, type(op)), Sweep(address, low, high))
+        sweep.low, sweep.high = min(sweep.low, low), max(sweep.high, high)
+        sweep.ops.append(op)
+    return list(sweeps.values()), irregular
+
+
+class Move(NamedTuple):
+    """The second address gains `stride` on the first, at least `fewest` and at most `most` times."""
+
+    stride: Polynomial
+    fewest: Polynomial
+    most: Polynomial
+
+
+@dataclass(frozen=True)
+class Conflict:
+    """Two sweeps can touch the same byte only if `low <= distance <= high`."""
+
+    distance: Polynomial
+    low: Polynomial
+    high: Polynomial
+    exact: bool
+
+    def is_impossible(self, facts: Facts) -> bool:
+        margins = self.distance - self.high - 1, self.low - self.distance - 1
+        # Modulo 2**64 a margin means something only if it is small.
+        return any(facts.is_nonnegative(m) if self.exact else facts.is_within(m, (0, 1 << 48)) for m in margins)
+
+    @property
+    def is_testable(self) -> bool:
+        """Whether a test at run time could come out either way."""
+        return self.distance.constant is None
+
+
+def conflict(first: Sweep, second: Sweep, moves: Iterable[Move], facts: Facts) -> Conflict | None:
+    """None if the direction of a stride is unknown."""
+    exact = first.address.exact and second.address.exact
+    least = most = ZERO
+    for stride, fewest, oftenest in moves:
+        if not exact and stride.constant is None:
+            return None
+        if facts.is_nonnegative(stride):
+            least, most = least + stride * fewest, most + stride * oftenest
+        elif facts.is_nonnegative(-stride):
+            least, most = least + stride * oftenest, most + stride * fewest
+        else:
+            return None
+    low, high = -most + (first.low - second.high + 1), -least + (first.high - second.low - 1)
+    return Conflict(second.address.start - first.address.start, low, high, exact)
+
+
+def any_iterations(first: Sweep, second: Sweep, lasts: Sequence[Polynomial]) -> list[Move]:
+    """The moves between any iteration of a nest and any other."""
+    strides = zip(first.address.strides, second.address.strides, lasts, strict=True)
+    return [move for a, b, last in strides for move in (Move(-a, ZERO, last), Move(b, ZERO, last))]

@@ -1,0 +1,1 @@
+"""The passes that make, transform and dissolve `loop.loop` ops."""

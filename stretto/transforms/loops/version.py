@@ -1,0 +1,154 @@
+"""Finds out which accesses of an innermost loop are independent, by proof or by a test at run time.
+
+    for (i...) y[i] += x[i];   =>   if (y is not just above x) fast loop; else the loop as it was
+
+The answers go on the accesses as alias scopes, for hoisting, reuse and scheduling. A load and a
+store that move in step need only one comparison, which also passes when they work in place. The
+comparison is computed as far out of the nest as its operands allow.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+from xdsl.ir import SSAValue
+
+from stretto.analysis.alias import AliasAnalysis
+from stretto.analysis.dependence import ONE, ZERO, Conflict, Move, Sweep, any_iterations, conflict, sweeps_of
+from stretto.analysis.inequalities import Facts
+from stretto.analysis.nests import loop_name, straight_latch
+from stretto.analysis.polynomial import Polynomial
+from stretto.dialects import prim
+from stretto.dialects.cfg import Edge
+from stretto.dialects.loop import LoopOp
+from stretto.ir.builder import Builder
+from stretto.ir.edit import ValueMap, new_block
+from stretto.machines.model import machine_of
+from stretto.remarks import remark
+from stretto.transforms.loops.base import LoopPass
+from stretto.transforms.loops.copying import copy_loop, detach_from_preheader, fresh_scopes, likely, open_exits
+from stretto.transforms.loops.costs import timing_of
+from stretto.transforms.loops.workspace import Workspace, workable_loops
+
+MOST_SWEEPS = 24
+FEWEST_TRIPS = 8
+
+
+@dataclass(frozen=True)
+class Independence:
+    """`other` is independent of the stores, given the absence of `unless`."""
+
+    stores: Sweep
+    other: Sweep
+    one_way: bool
+    """It says only that the loads in `other` read nothing that the stores wrote earlier."""
+    unless: Conflict | None
+
+
+@dataclass(frozen=True)
+class Version(LoopPass):
+    """Proves or tests that the arrays of an innermost loop are apart."""
+
+    name = "loop-version"
+
+    most_tests: int = 6
+    """The most comparisons to make before one loop."""
+
+    def transform(self, function: prim.FuncOp) -> None:
+        aliases, workspace, scopes = AliasAnalysis(function), Workspace(), fresh_scopes(function)
+        plans: list[tuple[LoopOp, list[Independence], SSAValue | None]] = []
+        for loop in workable_loops(function):
+            if straight_latch(loop) is None or loop.hints.remainder:
+                continue
+            found = list(_independences(loop, aliases, workspace))
+            tests = list(dict.fromkeys(each.unless for each in found if each.unless is not None))
+            if tests and (refusal := self._why_not_test(loop, tests, workspace)):
+                remark(loop, f"{loop_name(loop)}: not versioned, because {refusal}")
+                found, tests = [each for each in found if each.unless is None], []
+            if found:
+                proved = sum(each.unless is None for each in found)
+                remark(loop, f"{loop_name(loop)}: {proved} pairs proved apart, {len(tests)} tested at run time")
+                plans.append((loop, found, build_test(loop, tests, workspace) if tests else None))
+        for loop, found, test in plans:
+            if test is not None:
+                _add_fallback(loop, test)
+            declare(loop, found, scopes)
+
+    def _why_not_test(self, loop: LoopOp, tests: list[Conflict], workspace: Workspace) -> str | None:
+        assert loop.last is not None
+        if len(tests) > self.most_tests:
+            return f"it needs {len(tests)} tests"
+        if 0 <= (workspace.evolution.of(loop.last).constant or FEWEST_TRIPS) < FEWEST_TRIPS - 1:
+            return "it is too short"
+        timing = timing_of(loop, list(loop.header.ops), machine_of(loop))
+        return "overlapping its iterations would gain little" if 2 * timing.critical_path < timing.issue else None
+
+
+def _independences(loop: LoopOp, aliases: AliasAnalysis, workspace: Workspace) -> Iterator[Independence]:
+    accesses = [op for op in loop.header.ops if isinstance(op, prim.LoadOp | prim.StoreOp)]
+    if not any(type(op) is prim.StoreOp for op in accesses):
+        return
+    sweeps, _ = sweeps_of(accesses, [loop], workspace.evolution)
+    facts = workspace.facts_at(loop.block)
+    if len(sweeps) > MOST_SWEEPS or len(accesses) > 4 * MOST_SWEEPS or (last := facts.last_iteration(loop)) is None:
+        return
+    for first, second in combinations(sweeps, 2):
+        stores, other = (first, second) if first.writes else (second, first)
+        if stores.may_meet(other, aliases, loop.hints.scopes):
+            loads_first = accesses.index(other.ops[-1]) < accesses.index(stores.ops[0])
+            if found := _independence(stores, other, last, facts, loads_first=loads_first):
+                yield found
+
+
+def _independence(
+    stores: Sweep, other: Sweep, last: Polynomial, facts: Facts, *, loads_first: bool
+) -> Independence | None:
+    (stride,), (other_stride,) = stores.address.strides, other.address.strides
+    risk = conflict(stores, other, any_iterations(stores, other, [last]), facts)
+    if risk is None or risk.is_impossible(facts):
+        return risk and Independence(stores, other, False, None)
+    one_way = not other.writes and stride == other_stride and bool(stride)
+    if one_way:
+        risk = conflict(stores, other, [Move(stride, ONE if loads_first else ZERO, last)], facts)
+        if risk is None or risk.is_impossible(facts):
+            return risk and Independence(stores, other, True, None)
+    # The order of two moving stores costs nothing, but a fixed cell can be kept in a register.
+    wanted = not other.writes or not stride or not other_stride
+    return Independence(stores, other, one_way, risk) if wanted and risk.is_testable else None
+
+
+def build_test(loop: LoopOp, risks: Iterable[Conflict], workspace: Workspace) -> SSAValue:
+    """True if none of the conflicts arises."""
+    expander = workspace.expander
+    sides = [(risk.distance - risk.low, risk.high - risk.low) for risk in risks]
+    # The tests that can stand furthest out are combined first.
+    sides.sort(key=lambda pair: max(map(workspace.evolution.depth_of, (*pair[0].variables, *pair[1].variables))))
+    passed: SSAValue | None = None
+    for count, (past_low, width) in enumerate(sides, 1):
+        builder = Builder.before(expander.outermost(loop, *(side for pair in sides[:count] for side in pair)))
+        outside = builder.icmp("ugt", expander.before(loop, past_low), expander.before(loop, width))
+        passed = outside if passed is None else builder.op(prim.AndOp, passed, outside)
+    assert passed is not None
+    return passed
+
+
+def _add_fallback(loop: LoopOp, test: SSAValue) -> None:
+    joins = open_exits(loop)
+    before = detach_from_preheader(loop)
+    fallback = new_block(loop.successors[-1])
+    copy_loop(loop, fallback, joins, ValueMap()).hints = replace(loop.hints, remainder=True)
+    before.add_op(likely(test, Edge(loop.block), Edge(fallback), 0.97))
+
+
+def declare(loop: LoopOp, found: Iterable[Independence], fresh: Iterator[str]) -> None:
+    """Put the independences on the accesses, and their scopes on the loop."""
+    scopes: dict[Sweep, str] = {}
+    for each in found:
+        if each.stores not in scopes:
+            scopes[each.stores] = next(fresh)
+            for op in each.stores.ops:
+                op.access = replace(op.access, scopes=(*op.access.scopes, scopes[each.stores]))
+        fact = "ahead" if each.one_way else "apart"
+        for op in each.other.ops:
+            op.access = replace(op.access, **{fact: (*getattr(op.access, fact), scopes[each.stores])})
+    loop.hints = replace(loop.hints, scopes=(*loop.hints.scopes, *scopes.values()))
