@@ -15,8 +15,6 @@ from typing import NamedTuple
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block
 
-from stretto.analysis.graph import FlowGraph
-from stretto.analysis.loops import LoopForest
 from stretto.dialects import cfg, mach
 from stretto.dialects.target import set_target, target_of
 from stretto.frontend.load import load_module
@@ -80,13 +78,22 @@ def mark_loops(module: ModuleOp) -> list[Loop]:
     return loops
 
 
-def final_interval(loop: Loop) -> float:
-    def is_test(block: Block) -> bool:
-        return cfg.terminator(block).flow.label in (loop.label, f"{loop.label}.kernel")
+def final_blocks(loop: Loop) -> list[Block]:
+    """The shortest cycle of blocks that have the loop's test, or only a jump."""
+    labels = (loop.label, f"{loop.label}.kernel")
+    tests = [block for block in loop.function.body.blocks if cfg.terminator(block).flow.label in labels]
+    paths = [[block] for block in tests]
+    for path in paths:
+        for target in cfg.terminator(path[-1]).successors:
+            if target is path[0]:
+                return path
+            if target not in path and (target in tests or isinstance(target.last_op, mach.JumpOp)):
+                paths.append([*path, target])
+    raise LookupError(f"{loop.label} is no longer a loop")
 
-    forest = LoopForest(FlowGraph(loop.function.body))
-    around = [forest.innermost(block) for block in forest.graph.blocks if is_test(block)]
-    blocks = list(max(filter(None, around), key=lambda each: each.depth).blocks)
+
+def final_interval(loop: Loop) -> float:
+    blocks = final_blocks(loop)
     machine = machine_of(loop.function)
     instructions = MachView(loop.function, machine).describe([op for block in blocks for op in block.ops])
     for instruction in instructions:
@@ -94,7 +101,8 @@ def final_interval(loop: Loop) -> float:
             instruction.slots = 1
     timeline, starts = Timeline(machine), []
     for _ in range(WARM_UP + SAMPLED + 1):
-        starts.append([timeline.issue(instruction) for instruction in instructions][0])
+        cycles = [timeline.issue(instruction) for instruction in instructions]
+        starts.append(cycles[0])
         timeline.start_iteration([])
     iterations = sum(isinstance(block.last_op, mach.ConditionalBranchOp) for block in blocks)
     return (starts[-1] - starts[WARM_UP]) / SAMPLED / iterations

@@ -87,8 +87,8 @@ def main() -> None:
         for region in regions_of(source, options.cpu):
             lengths = {
                 "source order": length(region, region.instructions),
-                "list scheduling": length(region, Scheduler(local_search=False).order(region)),
-                "with local search": length(region, Scheduler().order(region)),
+                "list scheduling": length(region, Scheduler().order(region)),
+                "with local search": length(region, Scheduler(search_steps=30_000).order(region)),
             }
             lengths["optimum"], proved = optimum(region, max(lengths.values()))
             total.update(lengths)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice, pairwise
 
-from xdsl.ir import Block, SSAValue
+from xdsl.ir import Block, BlockArgument, SSAValue
 
 from stretto.analysis.frequency import branch_probabilities, solve_frequencies
 from stretto.analysis.graph import FlowGraph
@@ -26,6 +26,8 @@ _LOOKAHEAD = 6
 """How many instructions of a successor are searched for readers of late results."""
 _LIKELY = 0.5
 _LONGEST_TRACE = 24
+_ROOMY = 16
+_STEPS = ("addi", "addiw")
 
 
 class MachRegions:
@@ -36,6 +38,7 @@ class MachRegions:
         shares = branch_probabilities(self.graph)
         self.shares = dict(zip(self.graph.blocks, shares, strict=True))
         self.frequency = dict(zip(self.graph.blocks, solve_frequencies(self.graph.successors, shares), strict=True))
+        self._work = sum(frequency * len(block.ops) for block, frequency in self.frequency.items())
         self._position = {block: at for at, block in enumerate(function.body.blocks)}
         self._pending: dict[Block, dict[Name, Write]] = {}
         """At the end of each block that has been ordered."""
@@ -83,10 +86,11 @@ class MachRegions:
     def reorder(self, trace: Sequence[Block], choose: Callable[[Region], Sequence[Instruction]]) -> bool:
         """Put each region of a trace in the chosen order. Returns whether anything moved."""
         source = self.view.describe([op for block in trace for op in block.ops])
-        timeline = Timeline(self.machine, self._incoming(trace[0]).items())
+        timeline = Timeline(self.machine, self._incoming(trace[0]))
         order: list[Instruction] = []
         for region in self.regions(trace, source):
-            region.pending = timeline.pending()
+            # A loop waits for the code before it only once.
+            region.pending = timeline.pending() if region.carried is None else {}
             for instruction in choose(region):
                 order.append(instruction)
                 timeline.issue(instruction)
@@ -103,6 +107,7 @@ class MachRegions:
             first = piece[0].op.parent
             assert first is not None
             region = Region(self.machine, piece, frequency=self.frequency[first], name=self.name_of(first))
+            region.share = region.frequency * len(piece) / self._work
             self._add_exits(region, next_block, self.back_edge(trace) if len(piece) == len(instructions) else None)
             regions.append(region)
         if not self.function.frame.allocated:
@@ -140,7 +145,9 @@ class MachRegions:
                     live |= needed
                 live.difference_update(instruction.writes)
                 live.update(instruction.reads)
-            if len(region.instructions) > 2:
+            region.updates = _updates(region)
+            # A short region with few values live cannot run out of registers, whatever its order.
+            if region.updates or len(region.instructions) + len(live) > _ROOMY:
                 region.demand = Demand(region.instructions, live_out, self.view.register_class, REGISTERS)
                 region.scratch = SCRATCH if self._is_leaf else {}
 
@@ -166,6 +173,24 @@ class MachRegions:
         pending = self._pending[before]
         passed = zip(block.args, edge.arguments, strict=True)
         return pending | {argument: pending[value] for argument, value in passed if value in pending}
+
+
+def _updates(region: Region) -> list[tuple[Name, Name]]:
+    """The values that a region passes on at its end, each after the one that it seems to succeed."""
+    last = region.instructions[-1].op
+    if not isinstance(last, cfg.Branch) or len(last.operands) == len(last.own_operands()):
+        return []
+    read = {name for each in region.instructions for name in each.reads}
+    made = {name: each for each in region.instructions for name in each.writes}
+    old_of: dict[Name, Name] = {}
+    for target, arguments in last.edges():
+        for argument, value in zip(target.args, arguments, strict=True):
+            if value in made and argument in read:
+                old_of[value] = argument
+            elif value in made and isinstance(source := next(iter(made[value].reads), None), BlockArgument):
+                if made[value].spelling in _STEPS and source not in last.operands:
+                    old_of.setdefault(value, source)
+    return [(old, new) for new, old in old_of.items()]
 
 
 def _early_reads(edge: cfg.Edge) -> dict[Name, int]:

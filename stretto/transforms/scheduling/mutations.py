@@ -46,15 +46,15 @@ def cluster_memory(graph: DependenceGraph, region: Region) -> None:
 
 
 def update_in_place(graph: DependenceGraph, region: Region) -> None:
-    """Make a loop variable's next value after the last use of its old one, so that they can share a register."""
-    if not region.carried:
+    """Make a variable's next value after the last use of its old one, so that they can share a register."""
+    if not region.updates:
         return
     writer = {name: node for node in graph.nodes for name in node.instruction.writes}
     readers: dict[Name, list[Node]] = {}
     for node in graph.nodes:
         for name in (*node.instruction.reads, *node.instruction.keeps):
             readers.setdefault(name, []).append(node)
-    for argument, value in region.carried:
+    for argument, value in region.updates:
         if (update := writer.get(value)) is not None:
             others = [reader for reader in readers.get(argument, ()) if reader is not update]
             if others and reachable([update]).isdisjoint(others):

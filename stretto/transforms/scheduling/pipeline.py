@@ -12,7 +12,7 @@ beats the list schedule at the expected trip count, fits the registers, and is w
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil
 
 from xdsl.ir import Block
@@ -106,11 +106,11 @@ class _Candidate:
         self.body = body = LoopBody(block, regions.view)
         self.bound = lower_bound(body.instructions, body.arcs, body.machine)
         (region,) = regions.regions([block], body.instructions)
-        order = Scheduler(local_search=False).order(region)
+        order = Scheduler().order(region)
         self.listed = Plan(body, [body.position[each.op] for each in order], [0] * len(order))
-        self._listed_extra = region.register_cycles(order) + sum(
-            value in body.next_value for value in body.next_value.values()
-        )
+        passed_on = sum(value in body.next_value and value is not old for old, value in body.next_value.items())
+        alone = replace(region, exits={})
+        self._listed_extra = max(round(alone.cost(order) - self.listed.interval), 0) + passed_on
         """The spills and copies in each iteration of the list schedule."""
         self._room = Counter(REGISTERS)
         for value in (*regions.liveness.live_in[block], *block.args):
@@ -139,6 +139,8 @@ class _Candidate:
         state = f"interval {listed:g}, {_describe(self.bound)}"
         if listed <= self.bound.cycles:
             raise Refusal(f"its list schedule is at the bound: {state}")
+        if not self._always and 1 - self.bound.cycles / listed <= self._worth * len(self.body.instructions):
+            raise Refusal(f"it is too near the bound to repay more code: {state}")
         best, why = None, "no modulo schedule is faster"
         intervals = range(self.bound.cycles, ceil(listed))
         for interval in intervals[:: ceil(len(intervals) / _INTERVALS_TRIED)]:

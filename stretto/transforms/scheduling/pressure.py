@@ -1,8 +1,9 @@
 """Register pressure: how many values are live at once in a partly or wholly ordered region."""
 
 from abc import ABC, abstractmethod
-from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from functools import cached_property
+from typing import NamedTuple
 
 from stretto.transforms.scheduling.instruction import Instruction, Name
 
@@ -10,63 +11,94 @@ _LARGEST_STEP = 3
 """The operands of a fused multiply-add. With this many registers free, no choice can lead to a spill."""
 
 
+class Values(NamedTuple):
+    """The values that a region touches, by number."""
+
+    kind: list[str]
+    readers: list[int]
+    """How many instructions read each; the code after the region counts as one."""
+    live_in: list[int]
+    live_out: list[int]
+    inputs: dict[Instruction, list[int]]
+    outputs: dict[Instruction, list[int]]
+    room: dict[str, int]
+    """For each class, the registers that values which only pass through the region leave free."""
+
+
 class Demand:
-    """The values that a region in SSA form touches, and the registers that are left for them."""
+    """What a region in SSA form asks of the registers."""
 
     def __init__(
         self,
         instructions: Sequence[Instruction],
-        live_out: Collection[Name],
+        live_out: Set[Name],
         register_class: Callable[[Name], str | None],
         registers: Mapping[str, int],
     ) -> None:
-        self.inputs = {each: tuple(dict.fromkeys((*each.reads, *each.keeps))) for each in instructions}
-        self.readers = Counter(name for names in self.inputs.values() for name in names)
-        written = dict.fromkeys(name for each in instructions for name in each.writes)
-        touched = (*self.readers, *written)
-        self.kind = {name: kind for name in touched if (kind := register_class(name)) is not None}
-        self.live_in = [name for name in self.kind if name not in written]
-        self.live_out = [name for name in self.kind if name in live_out]
-        self.readers.update(self.live_out)
-        self.room = dict(registers)
-        for name in live_out:
-            if name not in self.kind and (kind := register_class(name)) is not None:
-                self.room[kind] -= 1
+        self._instructions, self._live_out, self._registers = instructions, live_out, registers
+        self.register_class = register_class
+
+    @cached_property
+    def values(self) -> Values:
+        values = Values([], [], [], [], {}, {}, dict(self._registers))
+        numbers: dict[Name, int | None] = {}
+
+        def numbered(names: Iterable[Name], made_here: bool) -> list[int]:
+            found: list[int] = []
+            for name in names:
+                if name not in numbers:
+                    kind = self.register_class(name)
+                    numbers[name] = None if kind is None else len(values.kind)
+                    if kind is not None:
+                        values.live_in.extend(() if made_here else [len(values.kind)])
+                        values.kind.append(kind)
+                        values.readers.append(0)
+                if (number := numbers[name]) is not None and number not in found:
+                    found.append(number)
+            return found
+
+        for each in self._instructions:
+            values.inputs[each] = numbered((*each.reads, *each.keeps), made_here=False)
+            values.outputs[each] = numbered(each.writes, made_here=True)
+        for name in self._live_out:
+            if (number := numbers.get(name)) is not None:
+                values.live_out.append(number)
+            elif (kind := self.register_class(name)) is not None:
+                values.room[kind] -= 1
+        for read in (*values.inputs.values(), values.live_out):
+            for number in read:
+                values.readers[number] += 1
+        return values
 
     def peaks(self, order: Iterable[Instruction]) -> dict[str, int]:
         """For each class, by how much the most values that are live at once exceed the room."""
         pressure = ForwardPressure(self)
-        peaks = dict(pressure.over)
+        over, kinds, outputs = pressure.over, self.values.kind, self.values.outputs
+        peaks = dict(over)
         for instruction in order:
             pressure.place(instruction)
-            for kind, over in pressure.over.items():
-                if over > peaks[kind]:
-                    peaks[kind] = over
+            for number in outputs[instruction]:
+                if over[kind := kinds[number]] > peaks[kind]:
+                    peaks[kind] = over[kind]
         return peaks
 
 
 class Pressure(ABC):
     """The live values at the edge of a growing schedule."""
 
-    def __init__(self, demand: Demand, live: Iterable[Name]) -> None:
-        self.demand = demand
-        self.over = {kind: -room for kind, room in demand.room.items()}
+    def __init__(self, values: Values, live: Iterable[int]) -> None:
+        self.values = values
+        self.over = {kind: -room for kind, room in values.room.items()}
         """For each class, the live values less the registers for them."""
-        for name in live:
-            self.over[demand.kind[name]] += 1
+        for number in live:
+            self.over[values.kind[number]] += 1
 
     @abstractmethod
-    def changes(self, instruction: Instruction) -> tuple[list[Name], list[Name]]:
+    def changes(self, instruction: Instruction) -> tuple[list[int], list[int]]:
         """The values that would begin and cease to be live if the instruction were placed."""
 
-    def _after(self, instruction: Instruction) -> dict[str, int]:
-        over, kinds = dict(self.over), self.demand.kind
-        begun, ended = self.changes(instruction)
-        for name in begun:
-            over[kinds[name]] += 1
-        for name in ended:
-            over[kinds[name]] -= 1
-        return over
+    @abstractmethod
+    def place(self, instruction: Instruction) -> None: ...
 
     def is_tight(self) -> bool:
         """Whether the next instruction could take the last register of a class."""
@@ -74,46 +106,56 @@ class Pressure(ABC):
 
     def excess(self, instruction: Instruction) -> int:
         """How many values would lack a register after the instruction."""
-        return sum(over for over in self._after(instruction).values() if over > 0)
+        over = dict(self.over)
+        self._apply(instruction, over)
+        return sum(count for count in over.values() if count > 0)
 
     def growth(self, instruction: Instruction) -> int:
         begun, ended = self.changes(instruction)
         return len(begun) - len(ended)
 
-    def place(self, instruction: Instruction) -> None:
-        self.over = self._after(instruction)
+    def _apply(self, instruction: Instruction, over: dict[str, int]) -> None:
+        begun, ended = self.changes(instruction)
+        for number in begun:
+            over[self.values.kind[number]] += 1
+        for number in ended:
+            over[self.values.kind[number]] -= 1
 
 
 class ForwardPressure(Pressure):
     def __init__(self, demand: Demand) -> None:
-        super().__init__(demand, demand.live_in)
-        self._readers = dict(demand.readers)
+        super().__init__(demand.values, demand.values.live_in)
+        self._readers = list(self.values.readers)
 
-    def changes(self, instruction: Instruction) -> tuple[list[Name], list[Name]]:
-        readers, kinds = self._readers, self.demand.kind
+    def changes(self, instruction: Instruction) -> tuple[list[int], list[int]]:
+        readers = self._readers
         return (
-            [name for name in instruction.writes if name in readers and name in kinds],
-            [name for name in self.demand.inputs[instruction] if readers[name] == 1 and name in kinds],
+            [number for number in self.values.outputs[instruction] if readers[number]],
+            [number for number in self.values.inputs[instruction] if readers[number] == 1],
         )
 
     def place(self, instruction: Instruction) -> None:
-        super().place(instruction)
-        for name in self.demand.inputs[instruction]:
-            self._readers[name] -= 1
+        readers, over, values = self._readers, self.over, self.values
+        for number in values.inputs[instruction]:
+            readers[number] -= 1
+            if not readers[number]:
+                over[values.kind[number]] -= 1
+        for number in values.outputs[instruction]:
+            if readers[number]:
+                over[values.kind[number]] += 1
 
 
 class BackwardPressure(Pressure):
     def __init__(self, demand: Demand) -> None:
-        super().__init__(demand, demand.live_out)
-        self._live = set(demand.live_out)
+        super().__init__(demand.values, demand.values.live_out)
+        self._live = set(self.values.live_out)
 
-    def changes(self, instruction: Instruction) -> tuple[list[Name], list[Name]]:
-        live, kinds = self._live, self.demand.kind
+    def changes(self, instruction: Instruction) -> tuple[list[int], list[int]]:
         return (
-            [name for name in self.demand.inputs[instruction] if name not in live and name in kinds],
-            [name for name in instruction.writes if name in live and name in kinds],
+            [number for number in self.values.inputs[instruction] if number not in self._live],
+            [number for number in self.values.outputs[instruction] if number in self._live],
         )
 
     def place(self, instruction: Instruction) -> None:
-        super().place(instruction)
-        self._live.update(self.demand.inputs[instruction])
+        self._apply(instruction, self.over)
+        self._live.update(self.values.inputs[instruction])

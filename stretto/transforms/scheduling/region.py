@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import NamedTuple
 
 from stretto.machines.model import Machine
@@ -34,6 +35,8 @@ class Region:
     """By the instruction that they follow. Without any, every run passes through the whole region."""
     carried: Sequence[tuple[Name, Name]] | None = None
     """If its last branch usually returns to its start: each block argument, with its next value."""
+    updates: Sequence[tuple[Name, Name]] = ()
+    """Pairs of an old and a new value of one variable. If they overlap, the new one must be copied."""
     must_follow: Sequence[tuple[Name, Name]] = ()
     """Pairs of an old and a new value for one register: the new is not made before the old has been read."""
     demand: Demand | None = None
@@ -44,11 +47,13 @@ class Region:
     frequency: float = 1.0
     """How often it runs for each call of its function."""
 
+    share: float = 1.0
+    """Of its function's time."""
     name: str = ""
     """What remarks call it."""
 
     def timeline(self) -> Timeline:
-        return Timeline(self.machine, self.pending.items())
+        return Timeline(self.machine, self.pending)
 
     def warm_timeline(self, order: Sequence[Instruction]) -> Timeline:
         """The state in which a typical run starts: for a loop, that after an iteration."""
@@ -61,44 +66,58 @@ class Region:
 
     def cycles(self, order: Sequence[Instruction]) -> float:
         """The expected cycles of a run, with those that the code after it waits for its results."""
+        order = self._with_copies(order)
         timeline = self.warm_timeline(order)
-        start, total, staying = timeline.cycle, 0.0, 1.0
+        start, total, staying, exits = timeline.cycle, 0.0, 1.0, self.exits
         for instruction in order:
             timeline.issue(instruction)
-            for probability, needs in self.exits.get(instruction, ()):
+            for probability, needs in exits.get(instruction, ()):
                 total += probability * (timeline.cycle - start + timeline.wait_for(needs))
                 staying -= probability
         return total + staying * (timeline.cycle - start)
 
     def issue_cycles(self) -> float:
         """What `cycles` would be if nothing ever waited and no instruction crossed a branch."""
-        slots, total, staying = 0, 0.0, 1.0
-        for instruction in self.instructions:
-            slots += instruction.slots
+        slots = accumulate(instruction.slots for instruction in self.instructions)
+        return self.expected([count // self.machine.issue_width for count in slots])
+
+    def expected(self, ends: Sequence[float]) -> float:
+        """The mean length of a run, given its length if it ends after each instruction of the source."""
+        total, staying = 0.0, 1.0
+        for instruction, end in zip(self.instructions, ends, strict=True):
             for probability, _ in self.exits.get(instruction, ()):
-                total += probability * (slots // self.machine.issue_width)
+                total += probability * end
                 staying -= probability
-        return total + staying * (slots // self.machine.issue_width)
+        return round(total + staying * ends[-1], 6)
 
     def register_cycles(self, order: Sequence[Instruction]) -> float:
-        """What allocation will have to add to a run: spills, saves, and copies on the back edge."""
+        """What allocation will have to add to a run: spills, and saves of registers."""
         if self.demand is None:
             return 0
-        total = float(self._copies(order))
+        total = 0.0
         for kind, over in self.demand.peaks(order).items():
             saved = min(over, 0) - self.scratch.get(kind, 0)
             total += self.spill_cycles * max(over, 0) + SPILL_CYCLES * max(saved, 0) / max(self.frequency, 1)
         return total
 
-    def _copies(self, order: Sequence[Instruction]) -> int:
-        """A loop's variable needs a copy if its next value is made while the old one is still needed."""
-        argument_of = {value: argument for argument, value in self.carried or ()}
+    def _with_copies(self, order: Sequence[Instruction]) -> Sequence[Instruction]:
+        """A variable needs a copy at the end if its next value is made while the old one is still needed."""
+        if not self.updates or self.demand is None:
+            return order
+        argument_of = {value: argument for argument, value in self.updates}
         replaced: set[Name] = set()
-        copied: set[Name] = set()
-        for instruction in order if argument_of else ():
-            copied.update(replaced.intersection((*instruction.reads, *instruction.keeps)))
+        overlapping: set[Name] = set()
+        for instruction in order:
+            if replaced:
+                overlapping.update(replaced.intersection((*instruction.reads, *instruction.keeps)))
             replaced.update(argument_of[name] for name in instruction.writes if name in argument_of)
-        return len(copied)
+        copies: list[Instruction] = []
+        for argument, value in self.updates if overlapping else ():
+            if argument in overlapping:
+                is_integer = self.demand.register_class(value) != "f"
+                timing = "alu" if is_integer else "fmove"
+                copies.append(Instruction(order[-1].op, timing, (value,), (value,), writes_integer=is_integer))
+        return [*order[:-1], *copies, order[-1]] if copies else order
 
     def cost(self, order: Sequence[Instruction]) -> float:
         # Rounded, so that the order of a floating-point sum never passes for an improvement.

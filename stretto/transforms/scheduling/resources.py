@@ -20,10 +20,13 @@ class Claim(NamedTuple):
 class Cost(NamedTuple):
     """A timing class, in the form that the scheduler's inner loops want."""
 
+    timing: str
     latency: int
-    output_latency: int
+    holds_result: bool
     bypassed: bool
     """Whether the latency depends on the reader."""
+    slowest_bypass: int
+    """The most that a reader can add to the latency."""
     claims: tuple[Claim, ...]
     mirrored: tuple[Claim, ...]
     """The claims for a table in which time runs backwards."""
@@ -49,9 +52,11 @@ def _tabulate(machine: Machine) -> dict[str, Cost]:
 
     return {
         name: Cost(
+            name,
             timing.latency,
-            machine.output_latency(name),
+            timing.holds_result,
             any(name in bypass.producers for bypass in machine.bypasses),
+            max([0, *(bypass.latency - timing.latency for bypass in machine.bypasses if name in bypass.producers)]),
             tuple(claim(use.unit, use.start, use.cycles) for use in timing.uses),
             tuple(claim(use.unit, horizon - use.start - use.cycles, use.cycles) for use in timing.uses),
             max(timing.latency - machine.core.write_back, 1) if timing.needs_idle_port else None,
@@ -63,6 +68,7 @@ def _tabulate(machine: Machine) -> dict[str, Cost]:
 class Reservations:
     def __init__(self, machine: Machine) -> None:
         self._taken = {name: [0] * unit.count for name, unit in machine.units.items()}
+        """For each copy of each unit."""
 
     def first_free(self, claims: Sequence[Claim], cycle: int) -> int:
         """When an instruction that first tries in this cycle gets its units."""

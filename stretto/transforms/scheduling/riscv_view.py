@@ -149,7 +149,7 @@ class RiscvRegions:
         for piece in reversed(split_at_barriers(source)):
             region = Region(self.machine, piece, spill_cycles=_UNAFFORDABLE)
             piece[-1].keeps = [value for op in piece[-1].op.walk() for value in op.operands]
-            region.demand = Demand(piece, live, self.view.register_class, self._registers)
+            region.demand = Demand(piece, set(live), self.view.register_class, self._registers)
             region.must_follow = shared
             if carried and len(piece) == len(source):
                 region.carried = [(_name(argument), _name(value)) for argument, value in carried]

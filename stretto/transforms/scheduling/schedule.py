@@ -22,6 +22,7 @@ from xdsl.ir import Operation
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 
 from stretto.dialects import mach
+from stretto.dialects.target import target_of
 from stretto.errors import StrettoError
 from stretto.machines.model import Machine, load_machine, machine_of
 from stretto.remarks import listening, remark, speaking_as
@@ -35,6 +36,8 @@ from stretto.transforms.scheduling.scheduler import Outcome, Scheduler
 from stretto.transforms.scheduling.strategies import STRATEGIES, RandomOrder, Strategy
 
 _UPSTREAM_FUNCTION = "riscv_func.func"
+_SEARCH_STEPS = (0, 0, 3_000, 30_000)
+"""By optimisation level."""
 
 
 def schedule_function(
@@ -149,7 +152,8 @@ class Schedule(FunctionPass[mach.FuncOp]):
 
         watched = self.remarks or self.print_picks or self.print_critical_path or self.dot is not None
         mutations = [MUTATIONS[self._known("mutation", name, list(MUTATIONS))] for name in self.mutations]
-        scheduler = Scheduler(self._strategy(), mutations, observer=observe if watched else None)
+        steps = _SEARCH_STEPS[target_of(function).level]
+        scheduler = Scheduler(self._strategy(), mutations, steps, observe if watched else None)
         schedule_function(function, scheduler, machine, self.traces, self.block)
 
     def _strategy(self) -> Strategy | None:

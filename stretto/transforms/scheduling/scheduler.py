@@ -1,10 +1,10 @@
-"""Orders one region: tries strategies while stalls remain, prices each result, and keeps the cheapest.
+"""Orders one region: tries strategies until one reaches a lower bound, and keeps the cheapest result.
 
 The source order is a candidate too, and wins ties, so by the model scheduling never makes code worse.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from stretto.transforms.scheduling.graph import DependenceGraph, Node
 from stretto.transforms.scheduling.instruction import Effect, Instruction
@@ -17,8 +17,8 @@ from stretto.transforms.scheduling.strategies import STRATEGIES, Pick, Strategy
 COLD = 0.05
 HOT = 3.0
 """Runs of a region for each call of its function."""
-_SEARCH_STEPS = 20_000
-"""The instructions that local search may time for a hot region."""
+_NOTICEABLE = 0.002
+"""The share of its function's time that a region must be able to save to be worth a second strategy."""
 
 
 @dataclass(frozen=True)
@@ -40,9 +40,10 @@ class Scheduler:
     strategy: Strategy | None = None
     """If given, its order is taken as it is."""
     mutations: Sequence[Mutation] = (fuse_pairs, update_in_place)
-    local_search: bool = True
-    observer: Callable[[Outcome], None] | None = field(default=None, compare=False)
-    """Called for each region; those that would have been passed over are scheduled for its sake."""
+    search_steps: int = 0
+    """The instructions that local search may time in the loops of one function."""
+    observer: Callable[[Outcome], None] | None = None
+    """Called with the result for each region."""
 
     def order(self, region: Region) -> list[Instruction]:
         source = region.instructions
@@ -50,11 +51,13 @@ class Scheduler:
             return source
         if self.strategy is not None:
             outcome = _run(build_graph(region, self.mutations), region, region, self.strategy)
-        else:
-            cost = region.cost(source)
-            if self.observer is None and cost <= _goal(region) and not _may_gain_without_stalls(region):
-                return source
+        elif (cost := _cost_if_improvable(region)) is not None:
             outcome = self._search(region, cost)
+        elif self.observer is None:
+            return source
+        else:
+            graph = build_graph(region, self.mutations)
+            outcome = Outcome(region, graph, graph.nodes, region.cost(source), "source")
         if self.observer is not None:
             self.observer(outcome)
         return outcome.instructions
@@ -62,24 +65,28 @@ class Scheduler:
     def _search(self, region: Region, source_cost: float) -> Outcome:
         graph = build_graph(region, self.mutations)
         best = Outcome(region, graph, graph.nodes, source_cost, "source")
-        goal = _goal(region)
-        if best.cost <= goal and not _may_gain_without_stalls(region):
+        bound = _lower_bound(graph, region)
+
+        def is_good_enough() -> bool:
+            return (best.cost - bound) * region.share <= _NOTICEABLE * best.cost
+
+        if best.cost <= bound:
             return best
         for strategy in _portfolio(region):
             best = min(best, _run(graph, region, region, strategy), key=lambda outcome: outcome.cost)
-            if best.cost <= goal:
+            if is_good_enough():
                 return best
         if region.carried is not None:
             # Now it is known which results of one iteration are late for the next.
             warm = replace(region, pending=region.warm_timeline(best.instructions).pending())
             measure(graph, warm)
             best = min(best, _run(graph, warm, region, STRATEGIES["top-down"]), key=lambda outcome: outcome.cost)
-        if self.local_search and region.frequency >= HOT and best.cost > goal:
+        count = len(graph.nodes)
+        trials = min(int(self.search_steps * region.share) // count, count * count)
+        if region.frequency >= HOT and trials >= min(count, 20) and not is_good_enough():
             # The wishes of the mutations have a price in `cost`, so the search may go against them.
             free = build_graph(region)
-            count = len(free.nodes)
-            trials = min(_SEARCH_STEPS // count, count * count)
-            order = refine(region, [free.nodes[node.index] for node in best.order], trials, goal)
+            order = refine(region, [free.nodes[node.index] for node in best.order], trials, bound)
             if (cost := region.cost([node.instruction for node in order])) < best.cost:
                 order = [graph.nodes[node.index] for node in order]
                 best = replace(best, order=order, cost=cost, strategy=f"{best.strategy} and local search")
@@ -92,16 +99,45 @@ def _run(graph: DependenceGraph, assumed: Region, region: Region, strategy: Stra
     return Outcome(region, graph, order, region.cost([node.instruction for node in order]), strategy.name, picks)
 
 
-def _goal(region: Region) -> float:
-    return round(region.issue_cycles(), 6)
-
-
 def _has_side_exits(region: Region) -> bool:
     return any(instruction.effect is Effect.EXIT for instruction in region.instructions[:-1])
 
 
-def _may_gain_without_stalls(region: Region) -> bool:
-    return bool(region.machine.fusions) or (region.frequency >= HOT and _has_side_exits(region))
+def _cost_if_improvable(region: Region) -> float | None:
+    """The cost of the source order; None if nothing in it waits or spills. Most regions need no graph."""
+    source = region.instructions
+    cycles = region.cycles(source)
+    ideal = region.issue_cycles()
+    may_shed_work = region.machine.fusions or (region.frequency >= HOT and _has_side_exits(region))
+    if round(cycles, 6) <= ideal and not may_shed_work and (len(source) < 16 or not region.register_cycles(source)):
+        return None
+    return round(cycles + region.register_cycles(source), 6)
+
+
+def _lower_bound(graph: DependenceGraph, region: Region) -> float:
+    """Each exit comes no earlier than if all that it depends on issued as soon as its depth allows."""
+    if region.machine.fusions:
+        return 0
+    width = region.machine.issue_width
+    by_depth = sorted(graph.nodes, key=lambda node: node.depth)
+    by_height = sorted(graph.nodes, key=lambda node: node.height - node.tail)
+
+    def cycles(nodes: list[Node], starts: list[int]) -> int:
+        slot = 0
+        for node, start in zip(nodes, starts, strict=True):
+            if node.instruction.slots:
+                slot = max(slot, start * width) + node.instruction.slots
+        return slot // width
+
+    ends = [0] * len(graph.nodes)
+    for node in graph.nodes[:-1]:
+        if node.instruction in region.exits:
+            needed = [other for other in by_depth if other.deadline <= node.index]
+            ends[node.index] = cycles(needed, [other.depth for other in needed])
+    ends[-1] = cycles(by_depth, [node.depth for node in by_depth])
+    if not any(node.tail for node in graph.nodes):
+        ends[-1] = max(ends[-1], cycles(by_height, [node.height for node in by_height]))
+    return region.expected(ends)
 
 
 def _portfolio(region: Region) -> Iterator[Strategy]:
@@ -112,7 +148,7 @@ def _portfolio(region: Region) -> Iterator[Strategy]:
     yield STRATEGIES["bottom-up"]
     if _has_side_exits(region):
         yield STRATEGIES["speculative"]
-    if region.demand is not None and region.register_cycles(region.instructions):
+    if region.register_cycles(region.instructions):
         yield STRATEGIES["least-pressure"]
     if region.frequency >= HOT or len(region.instructions) > 30:
         yield STRATEGIES["fill-stalls"]

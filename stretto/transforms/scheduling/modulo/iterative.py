@@ -7,15 +7,14 @@ the one before has decided to go on, so nothing is speculated and no trip count 
 """
 
 import heapq
-from collections import Counter
 from collections.abc import Sequence
 
+from stretto.transforms.scheduling.instruction import Instruction
 from stretto.transforms.scheduling.modulo.body import MOST_STAGES, Arc, LoopBody
 
 _BUDGET = 4
 """Placements for each instruction, after which an interval is given up."""
 
-Slot = tuple[str, int]
 _ISSUE = ""
 
 
@@ -45,11 +44,20 @@ class ModuloScheduler:
         self._capacity = {_ISSUE: body.machine.issue_width} | {name: u.count for name, u in body.machine.units.items()}
         self._branch = len(body.instructions) - 1
         self._times: dict[int, int] = {}
-        self._table: dict[Slot, list[int]] = {}
+        self._table: dict[str, list[list[int]]] = {}
+        self._needs = [self._needs_of(instruction) for instruction in body.instructions]
+
+    def _needs_of(self, instruction: Instruction) -> list[tuple[str, int, int]]:
+        """Each unit that it takes and in which of its cycles, with how many others may hold that unit then."""
+        taken = [(_ISSUE, cycle) for cycle in range(instruction.slots)]
+        for use in self._body.machine.timing[instruction.timing].uses:
+            taken += [(use.unit, use.start + cycle) for cycle in range(use.cycles)]
+        return [(unit, cycle, self._capacity[unit] - 1) for unit, cycle in taken]
 
     def schedule(self, priority: Sequence[int]) -> list[int] | None:
         """The time of each instruction, placing them in this order; None if the budget runs out."""
-        self._times, self._table = {}, {}
+        self._times = {}
+        self._table = {unit: [[] for _ in range(self._interval)] for unit in self._capacity}
         self._place(self._branch, self._interval - 1)
         rank = {at: place for place, at in enumerate(priority)}
         waiting = sorted((rank[at], at) for at in range(self._branch))
@@ -87,20 +95,17 @@ class ModuloScheduler:
         first = earliest if last_tried is None or not earliest <= last_tried < latest else last_tried + 1
         return next((time for time in range(first, latest + 1) if self._branch not in self._occupants(at, time)), None)
 
-    def _slots(self, at: int, time: int) -> list[Slot]:
-        instruction, interval = self._body.instructions[at], self._interval
-        slots = [(_ISSUE, (time + cycle) % interval) for cycle in range(instruction.slots)]
-        for use in self._body.machine.timing[instruction.timing].uses:
-            slots += [(use.unit, (time + use.start + cycle) % interval) for cycle in range(use.cycles)]
-        return slots
+    def _slots(self, at: int, time: int) -> list[list[int]]:
+        """The entries of the table that an instruction needs, each a list of those that hold it."""
+        return [self._table[unit][(time + cycle) % self._interval] for unit, cycle, _ in self._needs[at]]
 
     def _occupants(self, at: int, time: int) -> list[int]:
         """The instructions that would have to go to make room."""
         found: list[int] = []
-        for slot, wanted in Counter(self._slots(at, time)).items():
-            holders = self._table.get(slot, [])
-            if (lacking := len(holders) + wanted - self._capacity[slot[0]]) > 0:
-                found += holders[-lacking:]
+        for unit, cycle, spare in self._needs[at]:
+            holders = self._table[unit][(time + cycle) % self._interval]
+            if len(holders) > spare:
+                found += holders[spare:]
         return found
 
     def _displaced(self, at: int, time: int) -> dict[int, None]:
@@ -115,8 +120,8 @@ class ModuloScheduler:
     def _place(self, at: int, time: int) -> None:
         self._times[at] = time
         for slot in self._slots(at, time):
-            self._table.setdefault(slot, []).append(at)
+            slot.append(at)
 
     def _remove(self, at: int) -> None:
         for slot in self._slots(at, self._times.pop(at)):
-            self._table[slot].remove(at)
+            slot.remove(at)
