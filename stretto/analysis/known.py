@@ -163,7 +163,8 @@ def shift_right_signed(a: Known, b: Known, flags: Set[str]) -> Known:
 
 
 def bitwise_and(a: Known, b: Known, flags: Set[str]) -> Known:
-    return Known.of(a.bits, None, (0, min(a.uhigh, b.uhigh)), a.zeros | b.zeros, a.ones & b.ones)
+    least = a.ulow & -(1 << (a.possible_ones & ~b.ones).bit_length())  # above the bits that `b` may clear
+    return Known.of(a.bits, None, (least, min(a.uhigh, b.uhigh)), a.zeros | b.zeros, a.ones & b.ones)
 
 
 def _common_signed_span(a: Known, b: Known) -> Span:

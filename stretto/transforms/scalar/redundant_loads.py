@@ -97,7 +97,10 @@ class _Forwarder:
             definitions[moved.block] = moved.result
         merger = Merger(definitions, [block])
         merger.pass_arguments()
-        self._replace(load, merger.at_start(block))
+        value = merger.at_start(block)
+        if value not in definitions.values():
+            value.name_hint = load.result.name_hint
+        self._replace(load, value)
 
     def _replace(self, load: prim.LoadOp, value: SSAValue) -> None:
         edit.replace(load, value)

@@ -191,8 +191,9 @@ class _Splitter:
             else:
                 exposed.append(op)
         definitions = {self._entry: undefined} | {block: store.value for block, store in last_stores.items()}
+        stored = set(definitions.values())
         for load, value in _reaching_values(exposed, definitions).items():
-            if type(value) is BlockArgument and value.name_hint is None:
+            if type(value) is BlockArgument and value not in stored:
                 value.name_hint = alloca.result.name_hint
             replace(load, value)
         for op in whole:
