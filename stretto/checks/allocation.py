@@ -55,6 +55,14 @@ class _Checker:
                         self.frame_addresses[_constant(step)] = step
                 else:
                     self.expected.setdefault(block, []).append(step)
+        jumps = {block: steps[0].edges[0] for block, steps in self.expected.items() if type(steps[0].op) is mach.JumpOp}
+        self.number = {block: position for position, block in enumerate(before.blocks)}
+        self.passages = {
+            block: edge
+            for block, edge in jumps.items()
+            if block is not before.entry and (edge.target not in jumps or self.number[edge.target] > self.number[block])
+        }
+        """The blocks that only jump, short of a cycle of them. They count as part of an edge, and may be bypassed."""
 
     def value(self, name: Name) -> Hashable:
         return self.same_as.get(name, name)
@@ -64,8 +72,7 @@ class _Checker:
 
     def check(self) -> None:
         """States only shrink, so a fault that shows on the way to the fixed point is a real one."""
-        blocks = list(self.before.blocks)
-        number = {block: position for position, block in enumerate(blocks)}
+        blocks, number = list(self.before.blocks), self.number
         entry = zip(self.before.convention.inputs, self.before.arguments[blocks[0]], strict=True)
         states: dict[Block, State] = {blocks[0]: {register: frozenset((value,)) for register, value in entry}}
         if self.after.entry is not blocks[0]:
@@ -101,10 +108,14 @@ class _Checker:
         if wanted is not last:
             raise self.fault(steps[-1], f"is reached without the {wanted.op.name} that stood before it")
         self._original(last, steps[-1], state)
-        for (target, passed), taken in zip(last.edges, steps[-1].edges, strict=True):
-            on_edge = dict(state)
-            self._follow(taken.target, target, on_edge)
-            yield target, self._bind(on_edge, self.before.arguments[target], passed)
+        for edge, taken in dict.fromkeys(zip(last.edges, steps[-1].edges, strict=True)):
+            way, on_edge = [edge], dict(state)
+            while way[-1].target in self.passages:
+                way.append(self.passages[way[-1].target])
+            self._follow(taken.target, way[-1].target, on_edge)
+            for target, passed in way:
+                on_edge = self._bind(on_edge, self.before.arguments[target], passed)
+            yield way[-1].target, on_edge
 
     def _follow(self, block: Block, target: Block, state: State) -> None:
         """Run the new blocks on an edge."""
@@ -112,7 +123,7 @@ class _Checker:
             *moves, jump = self.after.blocks[block]
             if block is target:
                 return
-            if block in self.before.blocks or not isinstance(jump.op, mach.JumpOp):
+            if (block in self.before.blocks and block not in self.passages) or not isinstance(jump.op, mach.JumpOp):
                 break
             for step in moves:
                 self._added(step, state)
