@@ -37,9 +37,11 @@ def executed(source, flags):
     functions = defined_functions(module)
     if not any(function.sym_name == "main" for function in functions):
         link([module, load_module(PROGRAMS / "hosted_main.c")])
-    for op in module.body.ops:
-        if isinstance(op, prim.GlobalOp):  # stb_sprintf reads strings a word at a time, past their ends
+    for op in module.walk():  # stb_sprintf reads just past the ends of objects, where the interpreter would stop
+        if isinstance(op, prim.GlobalOp):
             op.storage = replace(op.storage, size=op.storage.size + 8)
+        elif isinstance(op, prim.AllocaOp):
+            op.size += 8
     program = Program(module, max_steps=10**10, count_edges=True, streams={"stdout": io.BytesIO()})
     program.main()
     return functions, program.edge_counts()

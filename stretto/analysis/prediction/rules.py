@@ -1,6 +1,6 @@
 """The prediction rules. Each looks at one branch, and votes for some of its successors or abstains.
 
-The probabilities are about how often each rule is right on `benchmarks/prediction.py`.
+The probabilities start from those of Wu and Larus, and were adjusted with `benchmarks/prediction.py`.
 """
 
 from collections.abc import Callable, Set
@@ -84,7 +84,7 @@ _HAZARD_AVOIDED = {
     Hazard.CALL: 0.88,
     Hazard.RETURN: 0.72,
     Hazard.INDIRECT_JUMP: 0.55,
-    Hazard.AMBIGUOUS_STORE: 0.55,
+    Hazard.AMBIGUOUS_STORE: 0.68,
 }
 
 
@@ -129,7 +129,7 @@ def opcode(site: Site) -> Vote | None:
         outcome = _FLOATS_DIFFER.get(test.predicate)
     else:
         outcome = None if test.constant is None else _NOT_NEGATIVE.get((test.predicate, test.constant))
-    return None if outcome is None else _expect(outcome, 0.8)
+    return None if outcome is None else _expect(outcome, 0.85)
 
 
 def equality(site: Site) -> Vote | None:
