@@ -11,10 +11,13 @@ from pathlib import Path
 from typing import NoReturn
 
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Block
 
+from stretto.cli.architecture import march_of
 from stretto.dialects.target import set_target, target_of
 from stretto.errors import StrettoError
 from stretto.frontend.load import load_module
+from stretto.machines.model import load_machine
 
 STANDARD_OUTPUT = "-"
 
@@ -37,10 +40,12 @@ def add_input_options(parser: argparse.ArgumentParser, level: int = 2) -> None:
     parser.add_argument("-mcpu", dest="cpu", metavar="NAME|FILE.toml", help="the core to compile for (default: rocket)")
 
 
-def load_input(path: str, options: argparse.Namespace) -> ModuleOp:
+def load_input(path: str, options: argparse.Namespace, block_names: dict[Block, str] | None = None) -> ModuleOp:
     """Read a file, and record the level and the core in its target."""
     flags = [*(f"-I{folder}" for folder in options.includes), *(f"-D{macro}" for macro in options.macros)]
-    module = load_module(path, flags, options.level)
+    if options.cpu:
+        flags.append(f"-march={march_of(load_machine(options.cpu).extensions)}")
+    module = load_module(path, flags, options.level, block_names=block_names)
     target = target_of(module)
     set_target(module, replace(target, level=options.level, cpu=options.cpu or target.cpu))
     return module

@@ -1,15 +1,17 @@
 """Reads any kind of input file into a module."""
 
 import os
+import re
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Block
 
 from stretto.dialects.target import set_target, target_of
-from stretto.errors import StrettoError
+from stretto.errors import StrettoError, UnsupportedError
 from stretto.frontend.clang import find_clang
 from stretto.frontend.limits import MAX_FILE_BYTES
 from stretto.frontend.llvm.reader import read_llvm
@@ -19,20 +21,32 @@ LANGUAGES = {".c": "c", ".i": "cpp-output", ".ll": "ir", ".bc": "ir", ".mlir": "
 """For each suffix, the language as `-x` names it."""
 STANDARD_INPUT = "-"
 
+_TELLING_LINES = {
+    "ir": re.compile(rb"\A(BC\xc0\xde|; ModuleID)|^(define|declare) .*@|^target (triple|datalayout) =", re.MULTILINE),
+    "mlir": re.compile(rb'^\s*"?((builtin\.)?module\b.*\{|(func|prim|mach)\.func\b)', re.MULTILINE),
+}
+
 
 def load_module(
-    path: str | os.PathLike[str], clang_flags: Sequence[str] = (), level: int = 2, language: str | None = None
+    path: str | os.PathLike[str],
+    clang_flags: Sequence[str] = (),
+    level: int = 2,
+    language: str | None = None,
+    block_names: dict[Block, str] | None = None,
 ) -> ModuleOp:
     """Read C, LLVM IR, bitcode or MLIR, by its suffix. Upstream ops are left as they are.
 
     `clang_flags` and `level` apply to C: above level 0, clang's middle end runs first.
+    For `block_names`, see `read_mlir`.
     """
     path = os.fspath(path)
     source = "<stdin>" if path == STANDARD_INPUT else os.fsencode(path).decode(errors="replace")
-    data = read_input(path, source)
+    data = _read(path, source)
     language = language or LANGUAGES.get(Path(path).suffix)
+    if language is None and path == STANDARD_INPUT:
+        language = next((name for name, line in _TELLING_LINES.items() if line.search(data)), "c")
     if language == "mlir":
-        module = read_mlir(data, source)
+        module = read_mlir(data, source, block_names)
         target = target_of(module)
         set_target(module, replace(target, source=target.source or source))
         return module
@@ -42,12 +56,20 @@ def load_module(
         raise StrettoError(f"unknown kind of input; expected one of {', '.join(LANGUAGES)}", source)
     if path != STANDARD_INPUT and not Path(path).is_file():  # a pipe, which we have emptied
         path = STANDARD_INPUT
-    flags = [*clang_flags, f"-x{language}"]
-    generated = find_clang().llvm_ir(path, flags, level, data if path == STANDARD_INPUT else None)
-    return read_llvm(generated, source, generated=True)
+
+    def through_clang(*more_flags: str) -> ModuleOp:
+        flags = [*clang_flags, *more_flags, f"-x{language}"]
+        generated = find_clang().llvm_ir(path, flags, level, data if path == STANDARD_INPUT else None)
+        return read_llvm(generated, source, generated=True)
+
+    try:
+        return through_clang()
+    except UnsupportedError:
+        through_clang("-w", "-gline-tables-only", "-fdebug-compilation-dir=.")  # fails again, and knows the line
+        raise
 
 
-def read_input(path: str, source: str) -> bytes:
+def _read(path: str, source: str) -> bytes:
     try:
         if path == STANDARD_INPUT:
             data = sys.stdin.buffer.read(MAX_FILE_BYTES + 1)

@@ -42,6 +42,7 @@ class ModuleContext:
     metadata: Metadata
     operands: OperandReader
     groups: dict[str, str]
+    triple: str
     symbols: dict[str, SymbolOp] = field(default_factory=dict[str, SymbolOp])
     _parsed_groups: dict[str, Attributes] = field(default_factory=dict[str, Attributes])
 

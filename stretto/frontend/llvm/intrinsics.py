@@ -35,6 +35,10 @@ _OVERLOADS = re.compile(r"(\.(?:[ifp]\d+|bf16|ppcf128|(?:nx)?v\d+\w+))*$")
 _RENAMED = {"fmuladd": "fma", "minnum": "fmin", "maxnum": "fmax", "minimumnum": "fmin", "maximumnum": "fmax"}
 _RUNTIME_MODES = {32: "sf", 64: "df", 128: "tf"}
 _REGISTER_READS = {"readcyclecounter": "rdcycle $0", "readsteadycounter": "rdtime $0", "thread.pointer": "mv $0, tp"}
+_C_ROUNDING_MODES = 0x42301
+"""For each value of the `frm` register, from the right, the value of `FLT_ROUNDS`."""
+# The words of a `va_list` whose register areas are used up; None is the pointer to the arguments in memory.
+_FOREIGN_LISTS = {"x86_64-(?!.*windows)": (176 << 32 | 48, None, 0), "aarch64-(?!apple|.*windows)": (None, 0, 0, 0)}
 
 IGNORED = frozenset(
     """assume donothing sideeffect prefetch lifetime.start lifetime.end invariant.end va_end fake.use var.annotation
@@ -107,13 +111,25 @@ def _memory(emit: Emitter, call: Intrinsic) -> Values:
 
 
 def _variadic(emit: Emitter, call: Intrinsic) -> Values:
-    access = Access(ARGUMENT_SLOT)
-    if call.name == "va_start":
-        next_argument = emit.insert(prim.VaStartOp.of((), [types.ptr])).result
-    else:
-        next_argument = emit.load(call.arguments[1], types.ptr, access)
-    emit.store(call.arguments[0], next_argument, access)
+    """On RISC-V a `va_list` points to the next argument. Others are set up so that clang's code does the same."""
+    triple, access = emit.module.triple, Access(ARGUMENT_SLOT)
+    known = (words for pattern, words in _FOREIGN_LISTS.items() if re.match(pattern, triple))
+    for position, word in enumerate(next(known, (None,))):
+        target, *source = (
+            emit.op(prim.PtrAddOp, each, position * ARGUMENT_SLOT) if position else each for each in call.arguments
+        )
+        if source:
+            value = emit.load(source[0], types.ptr if word is None else types.i64, access)
+        else:
+            value = emit.insert(prim.VaStartOp.of((), [types.ptr])).result if word is None else emit.constant(word)
+        emit.store(target, value, access)
     return ()
+
+
+def _rounding_mode(emit: Emitter, call: Intrinsic) -> Values:
+    mode = emit.insert(prim.InlineAsmOp.of((), call.results, asm=Asm("frrm $0", ("r",)))).result
+    digits = emit.op(prim.LShrOp, emit.constant(_C_ROUNDING_MODES, mode.type), emit.op(prim.ShlOp, mode, 2))
+    return (emit.op(prim.AndOp, digits, 7),)
 
 
 def _effect(op: type[prim.Op]) -> Expander:
@@ -197,6 +213,7 @@ _EXPANDERS: dict[str, Expander] = {
     **_each("is.constant invariant.start", lambda emit, call: (emit.constant(0, call.results[0]),)),
     "canonicalize": lambda emit, call: (emit.op(prim.FMinOp, call.arguments[0], call.arguments[0]),),
     "clear_cache": lambda emit, call: emit.call_library("__clear_cache", call.arguments, (), Contract()),
+    "get.rounding": _rounding_mode,
     "sincos": _sincos,
     "stacksave": _effect(prim.StackSaveOp),
     "stackrestore": _effect(prim.StackRestoreOp),

@@ -27,7 +27,7 @@ from stretto.frontend.llvm.operands import Aggregate, Operand, OperandReader
 from stretto.frontend.llvm.tokens import Tokens, string_text, symbol_name, unsupported
 
 Locator = Callable[[str, str], str | None]
-"""Finds the place in the user's file of a definition's symbol token, or of one line in its body."""
+"""Finds the place in the user's file, given a definition's symbol token and its first line or one in its body."""
 
 _DEFINITION = re.compile(r'(?:attributes |target )?([%!]"[^"]*"|\S+) = (?:type |\{ )?')
 _SYMBOL = re.compile(r'@"[^"]*"|@[-\w.$]+')
@@ -79,11 +79,13 @@ class _Outline:
         return string_text(self.settings.get(setting, '""'))
 
 
-def read_module(text: str, source: str, locate: Locator) -> ModuleOp:
+def read_module(text: str, locate: Locator, source: str) -> ModuleOp:
     """`text` must be what `normalise` gave. `source` names the user's file."""
     outline = _Outline.of(text)
     layout = Layout(outline.text_of("datalayout"), outline.settings)
-    context = ModuleContext(layout, Metadata(outline.settings), OperandReader(layout), outline.settings)
+    context = ModuleContext(
+        layout, Metadata(outline.settings), OperandReader(layout), outline.settings, outline.text_of("triple")
+    )
     reader = _ModuleReader(context)
     # Every function is declared before any body is read, since a call takes on its callee's promises.
     for step in (reader.declare, reader.define):
@@ -92,14 +94,14 @@ def read_module(text: str, source: str, locate: Locator) -> ModuleOp:
             try:
                 step(token, head, body)
             except (StrettoError, BodyError) as failure:
-                error, line = (failure.error, failure.line) if isinstance(failure, BodyError) else (failure, "")
+                error, line = (failure.error, failure.line) if isinstance(failure, BodyError) else (failure, head)
                 where = f"in {'variable' if head[0] == '@' else 'function'} '{token[1:].strip(chr(34))}'"
                 raise type(error)(f"{where}: {error.cause}", locate(token, line) or source) from None
     ops: list[Operation] = list(context.symbols.values())
     if outline.assembly:
         ops.insert(0, prim.ModuleAsmOp.of(asm=Asm("\n".join(outline.assembly))))
     module = ModuleOp(ops)
-    set_target(module, _target_of(outline.text_of("triple"), context.metadata.module_flags(), source))
+    set_target(module, _target_of(context.triple, context.metadata.module_flags(), source))
     return module
 
 

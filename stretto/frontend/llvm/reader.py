@@ -11,6 +11,8 @@ from stretto.errors import StrettoError
 from stretto.frontend.limits import MAX_VERIFIER_SECONDS
 from stretto.frontend.llvm import verifier
 from stretto.frontend.llvm.module import read_module
+from stretto.frontend.llvm.old_constants import hoist_old_constants
+from stretto.frontend.llvm.tokens import string_bytes
 
 RISCV_LAYOUT = "e-m:e-p:64:64-i64:64-i128:128-n32:64-S128"
 
@@ -19,16 +21,14 @@ _PARSE_ERROR = re.compile(r"<string>:(\d+):\d+: error: (.*)")
 _HAS_LAYOUT = re.compile(r'^[^;\n]*\btarget\s+datalayout\s*=\s*"[^"]', re.MULTILINE)
 
 
-def is_bitcode(data: bytes) -> bool:
-    return data.startswith(_BITCODE_MAGIC)
-
-
 def read_llvm(data: bytes, source: str, *, generated: bool = False) -> ModuleOp:
     """`source` names the file in errors. If the IR was `generated` from it, the IR's lines mean nothing there."""
-    text = "" if is_bitcode(data) else _as_utf8(data)
+    text = "" if data.startswith(_BITCODE_MAGIC) else _as_utf8(data)
     try:
-        normal = _normalise("text", _with_layout(text).encode()) if text or not data else _normalise("bitcode", data)
-        return read_module(normal, source, lambda *what: None if generated else _locate(text, source, *what))
+        normal = _normalise_text(text) if text else _normalise("bitcode", data)
+        if generated or not text:
+            return read_module(normal, lambda _, line: _debug_place(normal, line), source)
+        return read_module(normal, lambda symbol, line: _place_in(text, source, symbol, line), source)
     except StrettoError as error:
         if error.place is None or error.place.isdigit():
             error.place = f"{source}:{error.place}" if error.place and not generated else source
@@ -43,9 +43,16 @@ def _as_utf8(data: bytes) -> str:
     return re.sub("[\0\udc80-\udcff]", lambda byte: f"\\{ord(byte[0]) & 0xFF:02X}", text) or "\n"
 
 
-def _with_layout(text: str) -> str:
-    """LLVM's default would align an i64 to four bytes. The line is shared, to keep the line numbers."""
-    return text if _HAS_LAYOUT.search(text) else f'target datalayout = "{RISCV_LAYOUT}" {text}'
+def _normalise_text(text: str) -> str:
+    if not _HAS_LAYOUT.search(text):
+        # LLVM's default would align an i64 to four bytes. The line is shared, to keep the line numbers.
+        text = f'target datalayout = "{RISCV_LAYOUT}" {text}'
+    try:
+        return _normalise("text", text.encode())
+    except StrettoError as error:
+        if "no longer supported" not in error.cause:
+            raise
+    return _normalise("text", hoist_old_constants(text).encode())
 
 
 def _normalise(kind: str, data: bytes) -> str:
@@ -67,14 +74,29 @@ def _normalise(kind: str, data: bytes) -> str:
     raise StrettoError(f"LLVM could not read it: {cause or 'it is damaged, or nested too deeply'}")
 
 
-def _locate(text: str, source: str, symbol: str, instruction: str) -> str | None:
+def _debug_place(normal: str, line: str) -> str | None:
+    """The place in the source that a line's debug information names, if it has any."""
+
+    def follow(text: str, field: str) -> str:
+        reference = re.search(rf"{field} (!\d+)", text)
+        node = reference and re.search(rf"^{reference[1]} = (.*)", normal, re.MULTILINE)
+        return node[1] if node else ""
+
+    location = follow(line, "!dbg")
+    file = follow(location if "file:" in location else follow(location, "scope:"), "file:")
+    name, number = re.search(r'filename: ("[^"]*")', file), re.search(r"\bline: ([1-9]\d*)", location)
+    return f"{string_bytes(name[1]).decode(errors='replace')}:{number[1]}" if name and number else None
+
+
+def _place_in(text: str, source: str, symbol: str, line: str) -> str | None:
     """The normal form keeps names and the order of instructions, but not the lines."""
     name = re.escape(symbol)
     head = re.search(rf"^[ \t]*(?:{name}\s*=|(?:define|declare)\b[^@]*{name}\s*\()", text, re.MULTILINE)
     if head is None:
         return None
     position = head.start()
-    if words := instruction.split():
+    if line.startswith(" "):
+        words = line.split()
         end = text.find("\n}", position)
         start = rf"{re.escape(words[0])}\s*=" if words[1:2] == ["="] else r"\s+".join(map(re.escape, words[:3]))
         found = re.compile(rf"^[ \t]*{start}", re.MULTILINE).search(text, position, len(text) if end < 0 else end)

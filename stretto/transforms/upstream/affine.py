@@ -83,6 +83,7 @@ RULES: dict[str, Rule] = {
     "affine.for": _for,
     "affine.if": _if,
     "affine.load": _access,
+    "affine.max": lambda convert, op: [_extreme(convert, prim.SMaxOp, op.map, op.operands)],
     "affine.min": lambda convert, op: [_extreme(convert, prim.SMinOp, op.map, op.operands)],
     "affine.store": _access,
 }

@@ -36,6 +36,7 @@ SAME_MEANING: dict[str, type[Op]] = {
     "arith.subf": prim.FSubOp,
     "arith.mulf": prim.FMulOp,
     "arith.divf": prim.FDivOp,
+    "arith.remf": prim.FRemOp,
     "arith.negf": prim.FNegOp,
     "arith.minnumf": prim.FMinOp,
     "arith.maxnumf": prim.FMaxOp,
@@ -134,6 +135,10 @@ def _extended(convert: Converter, op: Operation, operands: Values, _: Attribute)
     return [convert.op(prim.MulOp, *operands), convert.op(high, *operands)]
 
 
+def _resize(convert: Converter, op: Operation, operands: Values, kind: Attribute) -> Values:
+    return [convert.resize(operands[0], kind, signed=op.name == "arith.index_cast")]
+
+
 def _round(convert: Converter, op: Operation, operands: Values, kind: Attribute) -> Values:
     return convert.insert(prim.RoundOp.of(operands, [kind], keyword=op.name.removeprefix("math."))).results
 
@@ -176,7 +181,7 @@ RULES: dict[str, Rule] = {
     **_each("arith", "cmpi cmpf", _compare),
     **_each("arith", "floordivsi ceildivsi ceildivui", _divide),
     **_each("arith", "addui_extended mulsi_extended mului_extended", _extended),
-    **_each("arith", "index_cast", lambda convert, _, operands, kind: [convert.resize(operands[0], kind, signed=True)]),
+    **_each("arith", "index_cast index_castui", _resize),
     **_each("arith", "minimumf maximumf", _expand_float),
     **_each("math", f"rsqrt {_LIBM}", _expand_float),
     **_each("math", " ".join(prim.RoundOp.keywords), _round),

@@ -211,8 +211,8 @@ class _BodyWriter:
             return arith.CmpfOp(*operands, op.keyword, fast)
         if isinstance(op, prim.SelectOp):
             return arith.SelectOp(*operands)
-        name = f"math.{op.keyword}" if isinstance(op, prim.RoundOp) else _UPSTREAM_NAMES.get(type(op))
-        if name is None:
+        name = f"math.{op.keyword}" if isinstance(op, prim.RoundOp) else _UPSTREAM_NAMES.get(type(op), "")
+        if name not in _UPSTREAM_OPS:
             raise UnsupportedError(f"upstream dialects have nothing like {op.name}")
         wraps = arith.IntegerOverflowAttr([flag for flag in arith.IntegerOverflowFlag if flag.value in flags])
         known = _UPSTREAM_OPS[name].get_irdl_definition().properties

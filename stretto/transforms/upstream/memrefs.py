@@ -31,7 +31,6 @@ from stretto.transforms.upstream.views import (
 
 _MALLOC_ALIGNMENT = 16
 _ALLOCATES = Contract(results=(Parameter(noalias=True),), traits=("willreturn",))
-_ATOMIC_UPDATES = {1: "add", 2: "xchg", 4: "max", 5: "umax", 7: "min", 8: "umin", 11: "or", 12: "and"}
 
 
 def _type_of(value: SSAValue) -> MemRefType:
@@ -130,15 +129,6 @@ def _access(convert: Converter, op: memref.LoadOp | memref.StoreOp) -> Results |
     if isinstance(op, memref.LoadOp):
         return load(convert, op.memref, indices)
     return store(convert, op.value, op.memref, indices)
-
-
-def _atomic(convert: Converter, op: memref.AtomicRMWOp) -> Results | None:
-    value, update = convert.scalar(op.value), _ATOMIC_UPDATES.get(op.kind.value.data)
-    if update is None or not types.is_integer(value.type):
-        return None
-    address, access = _element(convert, op.memref, [convert.extent(index) for index in op.indices])
-    atomic = Access(access.align, ordering="acq_rel")
-    return convert.insert(prim.AtomicRmwOp.of([address, value], [value.type], keyword=update, access=atomic)).results
 
 
 def _allocate(convert: Converter, op: memref.AllocOp | memref.AllocaOp) -> Results | None:
@@ -279,7 +269,6 @@ RULES: dict[str, Rule] = {
     "memref.alloc": _allocate,
     "memref.alloca": _allocate,
     "memref.assume_alignment": lambda convert, op: [convert.view(op.memref)] * len(op.results),
-    "memref.atomic_rmw": _atomic,
     "memref.cast": _reshaping(lambda convert, op: convert.view(op.source)),
     "memref.collapse_shape": _reshaping(_collapse),
     "memref.copy": _copy,

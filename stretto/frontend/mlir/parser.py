@@ -1,0 +1,79 @@
+"""xDSL's parser, taught to note lines, to limit nesting, and to read more of what `mlir-opt` writes."""
+
+import re
+from bisect import bisect_right
+from importlib import import_module
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import FileLineColLoc, IntAttr, StringAttr, UnknownLoc
+from xdsl.ir import Block, Operation
+from xdsl.parser import Parser
+from xdsl.utils.lexer import Token
+from xdsl.utils.mlir_lexer import MLIRTokenKind
+
+from stretto.frontend.limits import MAX_NESTING
+
+# xDSL cannot read `symbol(%n)` in a subscript, and a dimension has the same value.
+_SUBSCRIPT = re.compile(r"^[^\"\n]*\baffine\.(?:load|store)\b.*", re.MULTILINE)
+_SYMBOL = re.compile(r"\bsymbol\((%[^)]+)\)")
+# Nor can it read a location that is defined at the end of the file. The line in this file takes its place.
+_LOCATION_ALIAS = re.compile(r"^#loc\d* = loc\(.*| loc\(#loc\d*\)", re.MULTILINE)
+
+
+class _NumberedLabel(Token[MLIRTokenKind]):
+    """A label such as `^1`, which xDSL would refuse as a name hint."""
+
+    @property
+    def text(self) -> str:
+        return f"^${self.span.text[1:]}"
+
+
+class MLIRParser(Parser):
+    def __init__(self, context: Context, text: str, source: str, block_names: dict[Block, str]) -> None:
+        if "symbol(" in text:
+            text = _SUBSCRIPT.sub(lambda line: _SYMBOL.sub(r"\1", line[0]), text)
+        if "#loc" in text:
+            text = _LOCATION_ALIAS.sub("", text)
+        super().__init__(context, text, source)
+        self._block_names = block_names
+        self._source = StringAttr(source)
+        self._line_starts = [0, *(found.end() for found in re.finditer("\n", text))]
+        self._depth = 0
+
+    @property
+    def line(self) -> int:
+        return bisect_right(self._line_starts, self.pos)
+
+    def parse_operation(self) -> Operation:
+        line = self.line
+        self._depth += 1
+        if self._depth > MAX_NESTING:
+            self.raise_error(f"regions are nested more than {MAX_NESTING} deep")
+        op = super().parse_operation()
+        self._depth -= 1
+        if isinstance(op.location, UnknownLoc):
+            op.location = FileLineColLoc(self._source, IntAttr(line), IntAttr(0))
+        return op
+
+    def _get_op_by_name(self, name: str) -> type[Operation]:
+        if name.startswith(("affine.", "arith.", "memref.", "scf.")):
+            # It imports those dialects, which a file of our own ops should not wait for.
+            if op_type := import_module("stretto.frontend.mlir.newer_syntax").READERS.get(name):
+                return op_type
+        return super()._get_op_by_name(name)
+
+    def _rename_numbered_label(self) -> None:
+        token = self._current_token
+        if token.kind is MLIRTokenKind.CARET_IDENT and token.span.text[1].isdigit():
+            self._parser_state.current_token = _NumberedLabel(token.kind, token.span)
+
+    def _parse_block(self) -> Block:
+        name = self._current_token.span.text[1:]
+        self._rename_numbered_label()
+        block = super()._parse_block()
+        self._block_names[block] = name
+        return block
+
+    def parse_optional_successor(self) -> Block | None:
+        self._rename_numbered_label()
+        return super().parse_optional_successor()
