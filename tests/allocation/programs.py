@@ -31,7 +31,8 @@ class Shape:
     padding: int = 0
     """The bytes of a local object that pushes others out of reach."""
     dynamic: bool = False
-    asm: bool = False
+    asm: str = ""
+    """`text` for inline assembly, or `ops` for instructions that do the same in its place."""
     frame_pointer: bool = False
 
 
@@ -190,8 +191,16 @@ class _Generator:
             self.keep(self.emit("ld", memory, imm=24, access=WORD))
             self.add(mach.StackRestoreOp.of([mark]))
         elif self.shape.asm:
-            asm = Asm("li s3, 0\nli a2, 0\nadd $0, $2, $3\nsub $1, $1, $2", ("&r", "r", "{a4}", "r", "1"), ("s3", "a2"))
-            self.keep(*self.add(mach.InlineAsmOp.of([pick(X), pick(X), pick(X)], [X, X], asm=asm)))
+            self.assembly(pick(X), pick(X), pick(X))
+
+    def assembly(self, a, b, c):
+        """It has an early result, a tied one, a fixed operand and clobbers of both kinds."""
+        if self.shape.asm == "ops":
+            self.keep(self.emit("add", a, b), self.emit("sub", c, a))
+            return
+        text = "li s3, 0; li a2, 0; add $0, a4, $3; sub $1, $1, $2"
+        asm = Asm(text, ("&r", "r", "{a4}", "r", "1"), ("s3", "a2"))
+        self.keep(*self.add(mach.InlineAsmOp.of([a, b, c], [X, X], asm=asm)))
 
     def call(self):
         operands = [self.pick(kind) for kind in [X] * 4 + [F] * 4]
