@@ -66,9 +66,14 @@ class Optimize(Compile):
 
     name = "stretto-optimize"
 
+    upstream: bool = True
+    """Convert back to upstream dialects; false stops at `cfg`, for `-t stretto-llvm`."""
+
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         SetTarget.apply(self, ctx, op)
         check_ssa(op)
-        _, *passes = passes_for(target_of(op).level, self.disable, self.profile, OPTIMISE)
-        into, back = PASSES["convert-upstream-to-cfg"]()(keep_memrefs=True), PASSES["convert-cfg-to-upstream"]()()
-        run_passes(op, [into, *passes, back])
+        passes = passes_for(target_of(op).level, self.disable, self.profile, OPTIMISE)
+        if self.upstream:
+            passes[0] = PASSES["convert-upstream-to-cfg"]()(keep_memrefs=True)
+            passes.append(PASSES["convert-cfg-to-upstream"]()())
+        run_passes(op, passes)

@@ -1,8 +1,8 @@
 """Any chain of logical shifts and masks moves one set of bits by one distance. Two instructions often do it.
 
-    %a = mach.srli %x, 8
-    %b = mach.andi %a, 255      ==>     %a = mach.srli %x, 6
-    %c = mach.slli %b, 2                %c = mach.andi %a, 1020
+%a = mach.srli %x, 8
+%b = mach.andi %a, 255      ==>     %a = mach.srli %x, 6
+%c = mach.slli %b, 2                %c = mach.andi %a, 1020
 """
 
 from collections.abc import Iterator, Sequence
