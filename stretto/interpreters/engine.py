@@ -4,7 +4,7 @@ import math
 import sys
 import warnings
 from collections.abc import Callable, Sequence
-from types import CodeType, TracebackType
+from types import TracebackType
 from typing import Any, BinaryIO, NamedTuple, NoReturn, Protocol
 
 from xdsl.dialects.builtin import FileLineColLoc, ModuleOp
@@ -85,7 +85,7 @@ class Engine:
         self.library_state: dict[str, Any] = {}
         self.translations: dict[str, Translation] = {}
         self._compiled: dict[str, Target] = {}
-        self._by_code: dict[CodeType, Translation] = {}
+        self._by_code: dict[int, Translation] = {}
         self._signatures: list[Signature] = []
         self._signature_numbers: dict[Signature, int] = {}
         self._callees, self._machine_callees = _Callees(self._link), _Callees(self._link_machine)
@@ -107,7 +107,7 @@ class Engine:
         self.symbols.read(module)
         self.translations = {name: self.translations[name] for name in unchanged if name in self.translations}
         self._compiled = {name: self._compiled[name] for name in unchanged if name in self._compiled}
-        self._by_code = {target.run.__code__: self.translations[name] for name, target in self._compiled.items()}
+        self._by_code = {id(target.run.__code__): self.translations[name] for name, target in self._compiled.items()}
         self._callees.clear()
         self._machine_callees.clear()
         self.memory.constants, self.memory.names = self.symbols.constants, self.symbols.names
@@ -170,10 +170,18 @@ class Engine:
                 self.translations[name] = PrimTranslator(function, self, self.instruments).translate()
         return self.translations[name]
 
+    def instantiate(self, translation: Translation) -> Callable[..., Any]:
+        made: dict[str, Any] = {}
+        with warnings.catch_warnings(action="ignore", category=SyntaxWarning):  # for `(1) is POISON`
+            exec(compile(translation.source, "<translated>", "exec"), self.globals, made)
+        run = made["make"](translation.constants, translation.counts)
+        self._by_code[id(run.__code__)] = translation
+        return run
+
     def _placed(self, error: StopError, frames: TracebackType | None) -> StopError:
         op: Operation | None = None
         while frames is not None:
-            if (translation := self._by_code.get(frames.tb_frame.f_code)) is not None:
+            if (translation := self._by_code.get(id(frames.tb_frame.f_code))) is not None:
                 op, error.function = translation.origins[frames.tb_lineno - 1], translation.function.sym_name
             frames = frames.tb_next
         if op is not None:
@@ -239,11 +247,7 @@ class Engine:
         if name not in self.symbols.functions:
             return self.external(name, signature)
         if name not in self._compiled:
-            translation, made = self.translation(name), dict[str, Any]()
-            with warnings.catch_warnings(action="ignore", category=SyntaxWarning):  # for `(1) is POISON`
-                exec(compile(translation.source, f"<@{name}>", "exec"), self.globals, made)
-            run, defined = made["make"](translation.constants, translation.counts), translation.function
-            self._by_code[run.__code__] = translation
+            run, defined = self.instantiate(self.translation(name)), self.symbols.functions[name]
             self._compiled[name] = Target(run, Signature.of_function(defined), isinstance(defined, mach.FuncOp))
         return self._compiled[name]
 

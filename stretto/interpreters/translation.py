@@ -151,10 +151,21 @@ class Translator(ABC):
             self._lines, self.steps, self.indent = [("while True:", self.function)], 0, " "
             self._tree(self._head)
             trees.append(self._lines)
-        top = ["def make(K, E):", f" def run({', '.join(parameters)}):", f"  global {', '.join(self.assigned_globals)}"]
-        lines: list[Line] = [(text, self.function) for text in top] + [(f"  {text}", op) for text, op in opening]
+        lines = [(f"  {text}", op) for text, op in opening]
         self._search(trees, range(len(trees)), "   ", lines)
-        result = self.result
+        return self._finish(parameters, lines)
+
+    def translate_alone(self, op: Operation) -> Translation:
+        """A function from the operands of one op to a list of its results."""
+        self.op, parameters = op, [f"operand{position}" for position in range(len(op.operands))]
+        self.names.update(zip(op.operands, parameters, strict=True))
+        self.statement(op)
+        self.emit(f"return [{', '.join(map(self.name, op.results))}]")
+        return self._finish(parameters, [(f"  {text}", op) for text, _ in self._lines])
+
+    def _finish(self, parameters: Sequence[str], body: list[Line]) -> Translation:
+        top = ["def make(K, E):", f" def run({', '.join(parameters)}):", f"  global {', '.join(self.assigned_globals)}"]
+        lines, result = [*((text, self.function) for text in top), *body], self.result
         result.source = "\n".join([*(text for text, _ in lines), " return run"])
         result.origins = [op for _, op in lines]
         result.counts = [0] * len(result.edges)
