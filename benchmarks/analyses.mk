@@ -1,3 +1,7 @@
-.PHONY: bench-analyses
+.PHONY: bench-analyses reference
+
 bench-analyses: $(VENV)/installed
 	python benchmarks/analysis_time.py
+
+reference: $(VENV)/installed
+	python docs/generate_reference.py

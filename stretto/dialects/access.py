@@ -27,6 +27,7 @@ class Access:
     """
 
     align: int = 1
+    """The address is a multiple of this."""
     volatile: bool = False
     ordering: str = ""
     """For an atomic access: unordered, monotonic, acquire, release, acq_rel or seq_cst."""
@@ -36,6 +37,7 @@ class Access:
     Two accesses with one root can alias only if the first entry of one is in the path of the other.
     """
     scopes: tuple[str, ...] = ()
+    """The sets of accesses that this one is in, for `apart` and `ahead` to name."""
     apart: tuple[str, ...] = ()
     """This access has no dependence on one that is in any of these scopes."""
     ahead: tuple[str, ...] = ()

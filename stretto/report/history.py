@@ -7,13 +7,15 @@ from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
+from stretto.analysis.nests import loops_in
 from stretto.checked_pipeline import CheckFailedError, PassChecker
 from stretto.checks.equivalence import FunctionReport, Verdict
-from stretto.dialects import mach
+from stretto.dialects import mach, prim
 from stretto.pipeline import run_passes
 from stretto.remarks import Remark, listening
 from stretto.report.charts import Schedule, compare_schedules, schedules_of
 from stretto.report.drawing import draw
+from stretto.report.inductions import LoopDescriber
 from stretto.report.listing import Line, Names, compare
 from stretto.report.markup import Markup
 
@@ -107,6 +109,17 @@ def _snapshot(history: History, function: Operation) -> None:
         stage.lines = compare(history.text or text, text)
         stage.drawing = draw(function.regions[0], history.names.of)
         history.text = text
+        stage.inductions = _describe_loops(function, history.names)
+
+
+def _describe_loops(function: Operation, names: Names) -> list[str]:
+    describer, lines = LoopDescriber(names.of), list[str]()
+    for loop in loops_in(function.regions[0]) if isinstance(function, prim.FuncOp) else ():
+        place = f"^{names.of(loop.header)}"
+        if (trips := describer.trip_count(loop)) is not None:
+            lines.append(f"{place}: trip count {trips}")
+        lines += [f"{place}: {line}" for line in describer.inductions(loop)]
+    return lines
 
 
 def _chart(history: History, function: mach.FuncOp, *, will_schedule: bool) -> None:

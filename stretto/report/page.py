@@ -47,7 +47,7 @@ def _part(title: str, content: Content, kind: str) -> Markup | None:
 
 
 def _items(texts: list[str]) -> Markup | None:
-    return element("ul", [element("li", text) for text in texts]) if texts else None
+    return element("ul", [element("li", text, class_="code") for text in texts]) if texts else None
 
 
 def _listing(lines: list[Line]) -> Markup | None:
@@ -59,7 +59,11 @@ def _section(stage: Stage, anchor: str) -> Markup:
     notes = [
         _part("Check", stage.finding and finding, "check"),
         _part("Remarks", _items(stage.remarks), "remarks"),
-        _part("Induction variables", _items(stage.inductions), "inductions"),
+        _part(
+            "Induction variables (k0, k1: the iteration numbers of the loops around)",
+            _items(stage.inductions),
+            "inductions",
+        ),
     ]
     graph = stage.drawing and [element("p", _LEGEND, class_="legend"), stage.drawing]
     return element(

@@ -67,10 +67,12 @@ class _Forwarder:
             return
         search = _Search(store, types.byte_size(store.accessed_type))
         source = self._scan(search, store.block, position, self._alias.sum_at(store.address), store.access.scopes)
-        if type(source) is _Source and isinstance(op := source.op, Scalar) and op.access.tbaa == store.access.tbaa:
-            if (op.value if isinstance(op, prim.StoreOp) else op.result) is store.value:
-                edit.erase(store)
-                self.removed += 1
+        if type(source) is not _Source or not isinstance(op := source.op, Scalar):
+            return
+        is_same = (op.value if isinstance(op, prim.StoreOp) else op.result) is store.value
+        if is_same and op.access.tbaa == store.access.tbaa:
+            edit.erase(store)
+            self.removed += 1
 
     def _forward(self, load: prim.LoadOp, position: int) -> None:
         block, facts = load.block, load.access
