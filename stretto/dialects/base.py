@@ -9,8 +9,10 @@ The ops derive from `Operation` and not from `IRDLOperation`, because creating o
 their fields is most of a compile's time, and IRDL makes both several times dearer.
 """
 
+from abc import ABCMeta
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar, Generic, Self, TypeVar, overload
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, overload
 
 from xdsl.dialects.builtin import IntAttr, StringAttr, UnknownLoc
 from xdsl.ir import Attribute, Block, Data, Operation, OpResult, Region, SSAValue
@@ -20,6 +22,7 @@ from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
 from stretto.dialects import types
+from stretto.dialects.operands import Results, set_operands, set_successors
 from stretto.dialects.records import RecordAttr
 
 T = TypeVar("T")
@@ -66,7 +69,9 @@ class Property(Generic[T]):
         if value == self.default:
             op.properties.pop(self.name, None)
         else:
-            op.properties[self.name] = self.attribute(value)
+            # The value has its type already, so the checks of xDSL's constructor are spared.
+            op.properties[self.name] = stored = object.__new__(self.attribute)
+            object.__setattr__(stored, "data", value)
 
 
 def integer_property(default: int = 0) -> Property[int]:
@@ -94,7 +99,13 @@ def require(condition: object, message: str) -> None:
         raise VerifyException(message)
 
 
-class Op(Operation):
+class _OpType(ABCMeta):
+    """No op has virtual subclasses, so `isinstance` can take the plain path, which is five times as fast."""
+
+    __instancecheck__ = type.__instancecheck__
+
+
+class Op(Operation, metaclass=_OpType):
     """An op of one of Stretto's dialects."""
 
     signature: ClassVar[str | None] = None
@@ -108,6 +119,10 @@ class Op(Operation):
 
     __hash__ = object.__hash__  # the same identity as xDSL's, without a Python call
     __eq__ = object.__eq__  # pyright: ignore[reportAssignmentType]
+
+    if not TYPE_CHECKING:
+        operands = property(attrgetter("_operands"), set_operands)
+        successors = property(attrgetter("_successors"), set_successors)
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -123,7 +138,12 @@ class Op(Operation):
         **properties: Any,
     ) -> Self:
         """A new op, with its properties given as plain Python values."""
-        op = cls.create(operands=operands, result_types=result_types, regions=regions, location=NOWHERE)
+        op = cls.__new__(cls)
+        set_operands(op, operands)
+        op.results = Results([OpResult(kind, op, position) for position, kind in enumerate(result_types)])
+        op.properties, op.attributes, op.location = {}, {}, NOWHERE
+        for region in regions:
+            op.add_region(region)
         for name, value in properties.items():
             cls.declared[name].__set__(op, value)
         return op

@@ -94,6 +94,8 @@ class Branch(Terminator):
     traits = traits_def(IsTerminator(), NoMemoryEffect())
     edge_count: ClassVar[int | None] = None
     edge_sizes = Property(IntegersAttr, ())
+    _known_edges: tuple[Sequence[SSAValue] | None, Sequence[Block], list[Edge]] = (None, (), [])
+    """The last result of `edges`, with the tuples that it was made from; any change replaces one of them."""
 
     @classmethod
     def to(cls, edges: Sequence[Edge], operands: Sequence[SSAValue] = (), **properties: Any) -> Self:
@@ -105,9 +107,13 @@ class Branch(Terminator):
         return self._operands[: len(self._operands) - sum(self.edge_sizes)]
 
     def edges(self) -> list[Edge]:
-        sizes, operands = self.edge_sizes, tuple(self._operands)
-        starts = accumulate(sizes, initial=len(operands) - sum(sizes))
-        return [Edge(to, operands[at : at + n]) for to, at, n in zip(self._successors, starts, sizes, strict=False)]
+        operands, successors, edges = self._known_edges
+        if operands is not self._operands or successors is not self._successors:
+            sizes, operands, successors = self.edge_sizes, self._operands, self._successors
+            starts = accumulate(sizes, initial=len(operands) - sum(sizes))
+            edges = [Edge(to, operands[at : at + n]) for to, at, n in zip(successors, starts, sizes, strict=False)]
+            self._known_edges = operands, successors, edges
+        return edges.copy()
 
     def has_own_inputs(self) -> bool:
         return bool(self.own_operands())
