@@ -2,7 +2,6 @@
 
 import re
 from bisect import bisect_right
-from importlib import import_module
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import FileLineColLoc, IntAttr, StringAttr, UnknownLoc
@@ -17,7 +16,7 @@ from stretto.frontend.limits import MAX_NESTING
 _SUBSCRIPT = re.compile(r"^[^\"\n]*\baffine\.(?:load|store)\b.*", re.MULTILINE)
 _SYMBOL = re.compile(r"\bsymbol\((%[^)]+)\)")
 # Nor can it read a location that is defined at the end of the file. The line in this file takes its place.
-_LOCATION_ALIAS = re.compile(r"^#loc\d* = loc\(.*| loc\(#loc\d*\)", re.MULTILINE)
+_LOCATION_ALIAS = re.compile(r"^#loc\d* = loc\(.*| loc\([^()\n]*\)", re.MULTILINE)
 
 
 class _NumberedLabel(Token[MLIRTokenKind]):
@@ -57,9 +56,10 @@ class MLIRParser(Parser):
 
     def _get_op_by_name(self, name: str) -> type[Operation]:
         if name.startswith(("affine.", "arith.", "memref.", "scf.")):
-            # It imports those dialects, which a file of our own ops should not wait for.
-            if op_type := import_module("stretto.frontend.mlir.newer_syntax").READERS.get(name):
-                return op_type
+            from stretto.frontend.mlir.newer_syntax import READERS  # slow, as it imports those dialects
+
+            if name in READERS:
+                return READERS[name]
         return super()._get_op_by_name(name)
 
     def _rename_numbered_label(self) -> None:
