@@ -76,7 +76,7 @@ class _Symbolic:
 
     def _computed(self, step: Step, operands: list[Term]) -> Term | None:
         op = step.op
-        if op.name in ("mach.addi", "mach.mv"):
+        if op.name in ("mach.addi", "mach.mv", "mach.fmv.d"):
             return Term(operands[0].root, operands[0].offset + step.imm)
         if op.name == "mach.li":
             return Term("zero", step.imm)
