@@ -10,13 +10,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 
-from xdsl.ir import Block
+from xdsl.ir import Block, Operation
 
 from stretto.dialects import cfg, mach
 from stretto.dialects.symbols import Linkage
+from stretto.targets.assembly.addresses import SplitAddresses
 from stretto.targets.assembly.data import binding, section
 from stretto.targets.assembly.instructions import line, lines_of, registers_of
 from stretto.targets.assembly.names import Names, comment
+from stretto.transforms.scheduling.chart import cycle_notes
 
 BRANCH_REACH = 4096
 JUMP_REACH = 1 << 20
@@ -43,8 +45,10 @@ class _Text:
 
 
 class FunctionWriter:
-    def __init__(self, function: mach.FuncOp, number: int, names: Names) -> None:
+    def __init__(self, function: mach.FuncOp, number: int, names: Names, *, verbose: bool) -> None:
         self.function, self.names = function, names
+        self.notes = cycle_notes(function) if verbose else {}
+        self.split = SplitAddresses(function, names).lines
         self.position = {block: at for at, block in enumerate(function.body.blocks)}
         ends = [block.last_op for block in self.position]
         self.tables = {op.table: op for op in ends if isinstance(op, mach.JumpTableOp)}
@@ -63,13 +67,18 @@ class FunctionWriter:
                 if isinstance(op, mach.ConditionalBranchOp) and text.targets[0] != text.targets[1]:
                     text.branch = op
                 continue
-            lines = lines_of(op, self.names)
-            text.lines += lines
+            lines = self.split.get(op) or lines_of(op, self.names)
+            text.lines += self._noted(op, lines)
             if isinstance(op, mach.InlineAsmOp):
                 text.size += 32 * sum(1 + written.count(";") for written in lines)  # any of them may be a long `li`
             elif not isinstance(op, mach.CfiOp):
                 text.size += sum(8 if written.startswith(_TWO_INSTRUCTIONS) else 4 for written in lines)
         return text
+
+    def _noted(self, op: Operation, lines: Sequence[str]) -> Sequence[str]:
+        if op not in self.notes or not lines or isinstance(op, mach.InlineAsmOp):
+            return lines
+        return [*lines[:-1], f"{lines[-1].expandtabs():48}{comment(self.notes[op])}"]
 
     def _measure(self) -> None:
         """Find where each block starts: first with every exit at its longest, then at what that leaves it."""
@@ -101,7 +110,7 @@ class FunctionWriter:
             spelling, taken, other = mach.NEGATED_BRANCH[spelling], other, taken
         read = registers_of(text.branch).read
         if self._distance(at, taken) < BRANCH_REACH:
-            yield _branch(spelling, read, self.blocks[taken].label)
+            yield from self._noted(text.branch, [_branch(spelling, read, self.blocks[taken].label)])
         else:
             past = f"{text.label}.past"
             yield _branch(mach.NEGATED_BRANCH[spelling], read, past)
@@ -119,10 +128,10 @@ class FunctionWriter:
         text.landing = f"{text.label}.landing"
         yield from (line("addi", "sp", "sp", -16), line("sd", "t1", "0(sp)"), line("jump", text.landing, "t1"))
 
-    def lines(self) -> Iterator[str]:
+    def lines(self, *, own_section: bool) -> Iterator[str]:
         function, name = self.function, self.names.symbol(self.function.sym_name)
         exits = [list(self._exit(at)) for at in range(len(self.blocks))]
-        yield section(".text", "ax", function.linkage)
+        yield section(".text", "ax", function.linkage, function.sym_name * own_section)
         yield from binding(function, self.names, defined=True)
         yield line(".balign", max(function.linkage.align, 4, self.blocks[0].align))
         yield from (line(".type", f"{name},@function"), f"{name}:", line(".cfi_startproc"))
@@ -140,7 +149,9 @@ class FunctionWriter:
             yield line("unimp")  # two functions may not share an address
         yield from (line(".cfi_endproc"), line(".size", name, f".-{name}"))
         for table, op in self.tables.items():
-            yield section(".data.rel.ro", "aw", Linkage(comdat=function.linkage.comdat))
+            yield section(
+                ".data.rel.ro", "aw", Linkage(comdat=function.linkage.comdat), function.sym_name * own_section
+            )
             yield from (line(".balign", 8), f"{self.names.symbol(table)}:")
             yield from (line(".quad", self.blocks[self.position[target]].label) for target in op.successors)
 

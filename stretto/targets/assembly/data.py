@@ -5,23 +5,24 @@ from collections.abc import Iterator
 
 from stretto.dialects.symbols import AliasOp, GlobalOp, Linkage, Storage, SymbolOp
 from stretto.errors import UnsupportedError
-from stretto.targets.assembly.names import Names, quoted, string_literal
+from stretto.targets.assembly.names import Names, harmless, quoted, string_literal
 
 _WORDS = {1: ".byte", 2: ".half", 4: ".word", 8: ".quad"}
 _LINE_BYTES = 48
 _ZERO_RUN = re.compile(rb"(\x00{16,})")
+_WRITABLE = (".data", ".bss", ".sdata", ".sbss", ".init_array", ".fini_array", ".preinit_array")
 _SECTION_TYPES = {
     **dict.fromkeys((".bss", ".sbss", ".tbss"), "nobits"),
     **{f".{kind}": kind for kind in ("init_array", "fini_array", "preinit_array", "note")},
 }
 
 
-def section(name: str, flags: str, linkage: Linkage) -> str:
-    """The directive that opens a symbol's section; `name` is that for a symbol which asks for none."""
+def section(name: str, flags: str, linkage: Linkage, owner: str = "") -> str:
+    """The directive that opens a symbol's section: the one that it asks for, else `name`, or `owner`'s part of that."""
     if linkage.section:
         name = linkage.section
-    elif linkage.comdat:
-        name = f"{name}.{linkage.comdat}"
+    elif owner or linkage.comdat:
+        name = f"{name}.{harmless(owner or linkage.comdat)}"
     elif name in (".text", ".data", ".bss"):
         return f"\t{name}"
     kind = _SECTION_TYPES.get("." + name.removeprefix(".").partition(".")[0], "progbits")
@@ -65,12 +66,12 @@ def section_flags(variables: list[GlobalOp]) -> dict[str, str]:
     flags: dict[str, str] = {}
     for op in variables:
         if op.linkage.section and op.storage.defined:
-            needed = "aw" if op.linkage.section.startswith((".data", ".bss")) else _default_section(op.storage)[1]
+            needed = "aw" if op.linkage.section.startswith(_WRITABLE) else _default_section(op.storage)[1]
             flags[op.linkage.section] = max(needed, flags.get(op.linkage.section, ""), key=len)
     return flags
 
 
-def variable(op: GlobalOp, names: Names, flags: dict[str, str]) -> Iterator[str]:
+def variable(op: GlobalOp, names: Names, flags: dict[str, str], *, own_section: bool) -> Iterator[str]:
     name, storage = names.symbol(op.sym_name), op.storage
     yield from binding(op, names, defined=storage.defined)
     if not storage.defined:
@@ -81,7 +82,7 @@ def variable(op: GlobalOp, names: Names, flags: dict[str, str]) -> Iterator[str]
         yield f"\t.comm\t{name},{max(storage.size, 1)},{align}"
         return
     default, default_flags = _default_section(storage)
-    yield section(default, flags.get(op.linkage.section, default_flags), op.linkage)
+    yield section(default, flags.get(op.linkage.section, default_flags), op.linkage, op.sym_name * own_section)
     yield f"\t.balign\t{align}"
     yield f"{name}:"
     yield from _contents(storage, names)

@@ -21,6 +21,11 @@ def comment(text: str) -> str:
     return "# " + string_literal(text.encode(errors="replace"))[1:-1]
 
 
+def harmless(name: str) -> str:
+    """Something like a name that needs no quotes, for where it need not be exact."""
+    return re.sub(r"[^A-Za-z0-9_.]", "_", name)
+
+
 def quoted(name: str) -> str:
     """A name that the linker must see exactly as it is."""
     name = name.removeprefix("\x01")  # LLVM's mark for a name that came from an `asm` label
@@ -43,11 +48,10 @@ class Names:
             self._spelling[op.sym_name] = self._choose(op.sym_name, op.linkage)
 
     def _choose(self, name: str, linkage: Linkage) -> str:
-        harmless = re.sub(r"[^A-Za-z0-9_.]", "_", name)
         if linkage.kind == "private":
-            return self.fresh(f".L{harmless}")
+            return self.fresh(f".L{harmless(name)}")
         if linkage.kind == "internal" and not _PLAIN.fullmatch(name.removeprefix("\x01")):
-            return self.fresh(f"_{harmless}")
+            return self.fresh(f"_{harmless(name)}")
         return quoted(name)
 
     def fresh(self, stem: str) -> str:

@@ -121,7 +121,7 @@ class Forms:
             return ZERO
         form, benefit = self._wanted.get(argument, (ANY, 0))
         cost = sum(runs for passed, runs in self._incoming.get(argument, ()) if not self._comes_free(passed, form))
-        return form if cost <= benefit else ANY
+        return form if 2 * cost <= benefit else ANY
 
     def _comes_free(self, value: SSAValue, form: int) -> bool:
         op = defining_op(value)

@@ -73,5 +73,6 @@ class Peephole(FunctionPass[mach.FuncOp]):
         _share_equal(dominators)
         for block in dominators.preorder:
             _combine(block, rewrites)
+        _share_equal(dominators)
         erase_dead_code(function.body)
         retire_old_values(dominators)

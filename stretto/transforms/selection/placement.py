@@ -24,8 +24,8 @@ from stretto.ir.builder import defining_block
 _RARE_EDGE = 0.3
 _WORTH_A_REGISTER = 1.5
 """How many times less often a value must be built for it to be kept through a loop."""
-_WORTH_A_SAVED_REGISTER = 4.0
-"""The same for a cheap value and a loop with calls, where its register must be saved and restored."""
+_SAVE_AND_RESTORE = 2.0
+_ROUNDING = 0.99
 
 _LI = mach.OPS["li"]
 
@@ -87,16 +87,32 @@ class _Placement:
         self.dominators, self.forest = DominatorTree.of(graph), LoopForest(graph)
         self.frequency = block_frequencies(graph)
         self.order = {block: at for at, block in enumerate(self.dominators.preorder)}
+        self.coldest = self._coldest_dominators() if self._is_irreducible(graph) else {}
         self.cheap = {value for value, op in prototypes.items() if _is_cheap(op)}
-        calling = [block for block in graph.blocks if any(type(op) is mach.CallOp for op in block.ops)]
-        self.has_calls = bool(calling)
-        self.calling_loops = {loop for block in calling for loop in self.forest.loops_around(block)}
+        self.calls: dict[Loop | None, float] = {}
+        """How often the blocks with calls run, in each loop and in the whole function."""
+        for block in graph.blocks:
+            if any(type(op) is mach.CallOp for op in block.ops):
+                for loop in (None, *self.forest.loops_around(block)):
+                    self.calls[loop] = self.calls.get(loop, 0.0) + self.frequency[block]
         self.sites: dict[SSAValue, dict[Block, Block]] = {}
         """For each value and each block that uses it, the block that builds it."""
         self.exports: dict[Block, dict[SSAValue, None]] = {}
         """What each block builds for others."""
         self.copies: dict[Block, dict[SSAValue, SSAValue]] = {}
         self._plan()
+
+    def _is_irreducible(self, graph: FlowGraph) -> bool:
+        backward = ((to, at) for at, targets in enumerate(graph.successors) for to in targets if to < at)
+        return not all(self.dominators.dominates(graph.blocks[to], graph.blocks[at]) for to, at in backward)
+
+    def _coldest_dominators(self) -> dict[Block, Block]:
+        """Of each block and those that dominate it, the last of those that run least often."""
+        coldest: dict[Block, Block] = {}
+        for block in self.order:
+            above = coldest.get(self.dominators.parent(block) or block, block)
+            coldest[block] = above if self.frequency[above] < _ROUNDING * self.frequency[block] else block
+        return coldest
 
     def _shared_operands(self, op: Operation) -> Iterable[tuple[int, SSAValue]]:
         """Its floating operands, but for cheap block arguments: those are built straight into their register."""
@@ -136,15 +152,26 @@ class _Placement:
                 inside.setdefault(loop, []).append(block)
         for loop in sorted(inside, key=lambda loop: -loop.depth):
             before = self.dominators.parent(loop.header)
-            assert before is not None
-            saved = loop in self.calling_loops and value in self.cheap
-            runs = sum(self.frequency[site] for site in dict.fromkeys(sites[block] for block in inside[loop]))
-            if runs > self.frequency[before] * (_WORTH_A_SAVED_REGISTER if saved else _WORTH_A_REGISTER):
+            if before is not None and self._pays(value, (sites[block] for block in inside[loop]), before, loop):
                 sites.update(dict.fromkeys(inside[loop], before))
+        # A cycle with several entries is no loop, but its blocks are still hotter than those before it.
+        below: dict[Block, list[Block]] = {}
+        for block, site in sites.items() if self.coldest and not anchors else ():
+            if self.forest.innermost(site) is None:
+                below.setdefault(self.coldest[site], []).append(block)
+        for before, blocks in below.items():
+            if self._pays(value, (sites[block] for block in blocks), before, None):
+                sites.update(dict.fromkeys(blocks, before))
         return sites
 
+    def _pays(self, value: SSAValue, sites: Iterable[Block], before: Block, loop: Loop | None) -> bool:
+        """Whether to build a value once for a loop. Calls in it take a saved register, or make it be built again."""
+        runs, entries = sum(self.frequency[site] for site in dict.fromkeys(sites)), self.frequency[before]
+        upkeep = min(self.calls.get(loop, 0.0), _SAVE_AND_RESTORE * entries) if value in self.cheap else 0.0
+        return runs > _WORTH_A_REGISTER * entries + upkeep
+
     def _share(self, value: SSAValue, sites: dict[Block, Block]) -> dict[Block, Block]:
-        if len(sites) == 1 or (self.has_calls and value in self.cheap):
+        if len(sites) == 1 or (self.calls and value in self.cheap):
             return sites
         serving: dict[Block, Block] = {}
         last: Block | None = None

@@ -110,7 +110,13 @@ def _extreme(op: Operation, extensions: Collection[str]) -> Term:
     predicate = next(predicate for kind, predicate in _EXTREMES.items() if type(op) is kind)
     if predicate == "sgt" and b.known == 0:
         return a.compare("slt", 0).choose(b, a)
-    return a.compare(predicate, b).choose(a, b)
+    # Either predicate will do. Where the program makes the other test anyway, the two can share a branch.
+    other = predicate[:2] + "e"
+    same = {(a.value, b.value, other), (a.value, b.value, prim.NEGATED_PREDICATE[other])}
+    same |= {(right, left, prim.SWAPPED_PREDICATE[test]) for left, right, test in same}
+    users = (use.operation for use in a.value.uses) if b.known is None else ()
+    shared = any(type(user) is prim.ICmpOp and (*user.operands, user.keyword) in same for user in users)
+    return a.compare(other if shared else predicate, b).choose(a, b)
 
 
 def _magnitude(op: prim.AbsOp, extensions: Collection[str]) -> Term:

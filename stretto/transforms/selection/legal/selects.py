@@ -18,6 +18,8 @@ from stretto.dialects.cfg import Edge
 from stretto.ir import edit
 from stretto.ir.builder import Builder, constant_of, defining_op
 from stretto.machines.model import Machine
+from stretto.transforms.selection.bit_tests import tested_bit
+from stretto.transforms.selection.legal.conditions import group_selects
 from stretto.transforms.selection.legal.terms import split_block
 
 _MISPREDICTED = 0.4
@@ -27,6 +29,7 @@ _SPLIT_COST = 1.5
 _PIPELINE_COST = 6.0
 """More, in a loop of one block with float work: as several blocks it cannot be pipelined."""
 _MOST_SUNK = 8
+_NEUTRAL_ZERO = (prim.AddOp, prim.SubOp, prim.OrOp, prim.XorOp)
 
 
 def _mask_instructions(select: prim.SelectOp) -> int:
@@ -42,31 +45,34 @@ def _mask_instructions(select: prim.SelectOp) -> int:
 
 
 def _masks_cost(group: Sequence[prim.SelectOp]) -> float:
-    test = defining_op(group[0].operands[0])
-    sign_test = type(test) is prim.ICmpOp and test.keyword == "slt" and constant_of(test.operands[1]) == 0
-    return (2 if type(test) is prim.ICmpOp and not sign_test else 1) + sum(map(_mask_instructions, group))
+    """Beyond what a branch would need as well, such as the `and` of a bit test."""
+    condition = group[0].operands[0]
+    compared = type(condition.owner) is prim.ICmpOp and tested_bit(condition) is None
+    return 1 + compared + sum(1.5 if _update_in(select) else _mask_instructions(select) for select in group)
+
+
+def _update_in(select: prim.SelectOp) -> tuple[prim.IntegerBinaryOp, SSAValue, SSAValue] | None:
+    """Where one side is the other with something added: that op, the other side, and what is added."""
+    for changed, kept in (select.operands[1:], select.operands[:0:-1]):
+        op = defining_op(changed)
+        if isinstance(op, _NEUTRAL_ZERO) and op.parent is select.parent and changed.has_one_use():
+            if op.operands[0] is kept or (op.operands[1] is kept and type(op) is not prim.SubOp):
+                return op, kept, op.operands[op.operands[0] is kept]
+    return None
+
+
+def _mask_the_change(select: prim.SelectOp) -> None:
+    """`c ? x + y : x` is `x + (c ? y : 0)`."""
+    if update := _update_in(select):
+        (op, kept, change), builder = update, Builder.before(select)
+        sides = [change, builder.constant(0, change.type)][:: 1 if select.operands[1] is op.result else -1]
+        edit.replace(select, builder.op(type(op), kept, builder.select(select.operands[0], *sides), flags=op.flags))
+        edit.erase(op)
 
 
 def _branch_cost(group: Sequence[prim.SelectOp], machine: Machine) -> float:
     branches = machine.branches
     return 1 + len(group) / 2 + (_MISPREDICTED * branches.mispredict + branches.taken / 2) * machine.issue_width
-
-
-def _groups(block: Block) -> list[list[prim.SelectOp]]:
-    """Selects on one condition, where the later ones could stand just after the first."""
-    groups: list[list[prim.SelectOp]] = []
-    latest: dict[SSAValue, list[prim.SelectOp]] = {}
-    ready: dict[object, int] = {}
-    for position, op in enumerate(block.ops):
-        ready[op] = position
-        if type(op) is prim.SelectOp:
-            group = latest.get(op.operands[0])
-            if group is None or any(ready.get(value.owner, -1) > ready[group[0]] for value in op.operands):
-                group = latest[op.operands[0]] = []
-                groups.append(group)
-            group.append(op)
-            ready[op] = ready[group[0]]
-    return groups
 
 
 def _only_for(values: Sequence[SSAValue], block: Block) -> list[Operation]:
@@ -99,12 +105,14 @@ def _branch_around(group: Sequence[prim.SelectOp]) -> None:
     # One side goes straight to the join. Best is one whose values can be overwritten by the other's.
     dying = [sum(value.has_one_use() or type(value.owner) is Block for value in side.values()) for side in sides]
     direct = max((0, 1), key=lambda at: (-len(work[at]), dying[at]))
-    side = edit.new_block(head)
-    for op in work[1 - direct]:
-        op.detach()
-        side.add_op(op)
-    side.add_op(cfg.BrOp.to([edges[1 - direct]], flow=cfg.Flow(superblock=flow.superblock)))
-    edges[1 - direct] = Edge(side)
+    for at in (0, 1):
+        if at != direct or len(work[at]) > 2 or (work[at] and len(group) > 1):
+            side = edit.new_block(head)
+            for op in work[at]:
+                op.detach()
+                side.add_op(op)
+            side.add_op(cfg.BrOp.to([edges[at]], flow=cfg.Flow(superblock=flow.superblock)))
+            edges[at] = Edge(side)
     head.add_op(cfg.CondBrOp.to(edges, [condition], flow=cfg.Flow(flow.label, (0.5, 0.5), "select", flow.superblock)))
     for select, argument in zip(group, join.args, strict=True):
         argument.name_hint = select.result.name_hint
@@ -114,11 +122,13 @@ def _branch_around(group: Sequence[prim.SelectOp]) -> None:
 def lower_selects(block: Block, machine: Machine) -> None:
     if not any(type(op) is prim.SelectOp for op in block.ops):
         return
-    groups = _groups(block)
+    groups = group_selects(block)
     savings = [_masks_cost(group) - _branch_cost(group, machine) - _SPLIT_COST for group in groups]
     pipelined = block in successors_of(block) and any(isinstance(op, prim.FloatOp) for op in block.ops)
-    if pipelined and max(savings) < _PIPELINE_COST:
-        return
+    kept_whole = pipelined and max(savings) < _PIPELINE_COST
     for group, saving in zip(groups[::-1], savings[::-1], strict=True):  # from the end, so that each op moves once
-        if saving > 0 or types.is_float(group[0].result.type):
+        if not kept_whole and (saving > 0 or types.is_float(group[0].result.type)):
             _branch_around(group)
+        else:
+            for select in group:
+                _mask_the_change(select)

@@ -80,6 +80,11 @@ def _sum_of_immediates(op: Instruction) -> SSAValue | None:
     return None
 
 
+def _double_negation(op: Instruction) -> SSAValue | None:
+    inner = made_by(op.operands[0], "xori")
+    return inner.operands[0] if inner and inner.imm == op.imm else None
+
+
 def _needless_extension(op: Instruction) -> SSAValue | None:
     """An instruction that reads only the low word may read it from before an extension that serves nothing else."""
     for position in range(1 if op.row.kind is mach.Kind.STORE else len(op.operands)):
@@ -91,6 +96,14 @@ def _needless_extension(op: Instruction) -> SSAValue | None:
     return None
 
 
+def _same_scale(scale: Instruction | None) -> Instruction | None:
+    """The `addi` that a shift reads, if the block also shifts that one's operand as far."""
+    if scale is None or (step := made_by(scale.operands[0], "addi")) is None:
+        return None
+    twins = (use.operation for use in step.operands[0].uses if use.operation.parent is scale.parent)
+    return step if any(type(twin) is type(scale) and twin.properties == scale.properties for twin in twins) else None
+
+
 def _offset_into_access(op: Instruction) -> SSAValue | None:
     """`(a + 8) + b` as an address is `a + b` with an offset, if every user has room for it."""
     users = [use.operation for use in op.result.uses]
@@ -99,13 +112,13 @@ def _offset_into_access(op: Instruction) -> SSAValue | None:
         return None
     for value, other in (op.operands, op.operands[::-1]):
         scale = feeding(op, value, "slli")
-        step = feeding(op, scale.operands[0] if scale else value, "addi")
+        step = _same_scale(scale) or feeding(op, scale.operands[0] if scale else value, "addi")
         offset = step.imm << (scale.imm if scale else 0) if step else 0
         if step is not None and all(access.imm + offset in SIGNED_12 for access in accesses):
             for access in accesses:
                 access.imm += offset
             index = before(op, "slli", *step.operands, imm=scale.imm) if scale else step.operands[0]
-            return before(op, "add", index, other)
+            return before(op, "add", *((index, other) if value is op.operands[0] else (other, index)))
     return None
 
 
@@ -145,6 +158,7 @@ def rewrites_for(extensions: Collection[str]) -> dict[str, list[Rewrite]]:
         ((*_READS_WORD, "sw", "sh", "sb"), _needless_extension),
         (("addiw",), _sign_extension),
         (("addi", "addiw"), _sum_of_immediates),
+        (("xori",), _double_negation),
         (("srai",), _signed_field),
         (("and", "andi"), _masked_load),
         (("add",), _offset_into_access),

@@ -10,9 +10,10 @@ from stretto.dialects.cfg import Edge
 from stretto.dialects.mach.instructions import SIGNED_12
 from stretto.ir.builder import constant_of, defining_op
 from stretto.machines.abi import REGISTER_BITS, is_hardware_float
+from stretto.transforms.selection.bit_tests import tested_bit
 from stretto.transforms.selection.emitter import Emitter, Rules, bits_suffix
-from stretto.transforms.selection.forms import ANY, SIGN, ZERO, is_narrow, usual_form
-from stretto.transforms.selection.rules.integers import sign_mask
+from stretto.transforms.selection.forms import ANY, SIGN, WORD, ZERO, is_narrow, usual_form
+from stretto.transforms.selection.rules.integers import mask_of
 
 _BRANCH = {"eq": "beq", "ne": "bne", "slt": "blt", "sge": "bge", "ult": "bltu", "uge": "bgeu"}
 _TOWARDS_ZERO = {
@@ -38,6 +39,8 @@ def _comparison(e: Emitter, op: prim.ICmpOp) -> _Comparison:
     if constant_of(a) is not None:
         predicate, a, b = prim.SWAPPED_PREDICATE[predicate], b, a
     constant = constant_of(b)
+    if constant is not None and predicate[0] == "u" and (test := _range_test(e, predicate, a, constant)):
+        return test
     common = e.form(a) if constant is not None else e.form(a) & e.form(b)
     usual = usual_form(a.type)
     form = SIGN if predicate[0] == "s" else next((f for f in (usual, SIGN, ZERO) if common & f), usual)
@@ -48,6 +51,23 @@ def _comparison(e: Emitter, op: prim.ICmpOp) -> _Comparison:
     if simpler := _TOWARDS_ZERO.get((predicate, constant)):
         predicate, constant = simpler, 0
     return _Comparison(predicate, e.register(a, form), constant)
+
+
+def _range_test(e: Emitter, predicate: str, value: SSAValue, limit: int) -> _Comparison | None:
+    """`x - low < count` on a zero-extended `x` needs no new extension: what is below `low` becomes huge anyway."""
+    op, bits = defining_op(value), types.width(value.type)
+    if type(op) is not prim.AddOp or bits >= WORD or e.form(value) or not e.form(op.operands[0]) & ZERO:
+        return None
+    if (step := constant_of(op.operands[1])) is None:
+        return None
+    low, count = types.unsigned(-step, bits), types.unsigned(limit, bits) + (predicate in ("ule", "ugt"))
+    inside = predicate in ("ult", "ule")
+    if low + count > 1 << bits:  # the range wraps, so its complement does not
+        low, count, inside = low + count - (1 << bits), (1 << bits) - count, not inside
+    if -low not in SIGNED_12:
+        return None
+    offset = e.float_instruction("addi", e.register(op.operands[0]), imm=-low)
+    return _Comparison("ult" if inside else "uge", offset, count)
 
 
 def _fuses(e: Emitter, op: prim.ICmpOp, branch: Block) -> bool:
@@ -158,27 +178,31 @@ def _select(e: Emitter, op: prim.SelectOp) -> None:
     elif a.type == types.i1 and first == -1 and type(b.owner) in (prim.ICmpOp, prim.FCmpOp):
         register, form = e.emit("or", e.register(condition, ZERO), e.register(b)), ZERO
     elif second == 0:
-        register = e.emit("and", sign_mask(e, condition), e.register(a))
+        register = e.emit("and", mask_of(e, condition), e.register(a))
     elif first == 0:
-        register = e.emit("and", e.emit("addi", e.register(condition, ZERO), imm=-1), e.register(b))
+        register = e.emit("and", mask_of(e, condition, holds=False), e.register(b))
     elif first == -1 and a.type != types.i1:
-        register = e.emit("or", sign_mask(e, condition), e.register(b))
+        register = e.emit("or", mask_of(e, condition), e.register(b))
     else:
         register = _blend(e, condition, e.register(a), e.register(b))
     e.define(op.result, register, form if is_narrow(a.type) else ANY)
 
 
 def _blend(e: Emitter, condition: SSAValue, first: SSAValue, second: SSAValue) -> SSAValue:
-    return e.emit("xor", e.emit("and", e.emit("xor", first, second), sign_mask(e, condition)), second)
+    holds = (test := tested_bit(condition)) is None or test.is_set
+    changes = e.emit("and", e.emit("xor", first, second), mask_of(e, condition, holds=holds))
+    return e.emit("xor", changes, second if holds else first)
 
 
 def _choose_constant(e: Emitter, condition: SSAValue, first: int, second: int) -> SSAValue:
+    holds = (test := tested_bit(condition)) is None or test.is_set
+    first, second = (first, second) if holds else (second, first)
     step = types.signed(first - second, REGISTER_BITS)
-    if step > 0 and step.bit_count() == 1:
+    if test is None and step > 0 and step.bit_count() == 1:
         register = e.register(condition, ZERO)
         register = e.emit("slli", register, imm=step.bit_length() - 1) if step > 1 else register
     else:
-        register = sign_mask(e, condition)
+        register = mask_of(e, condition, holds=holds)
         register = e.with_constant("and", register, step) if step != -1 else register
     return e.with_constant("add", register, second) if second else register
 

@@ -10,8 +10,6 @@ from stretto.transforms.selection.legal.legality import ORDERED_OPPOSITE
 from stretto.transforms.selection.rules.control import define_condition
 
 _PLAIN = {
-    prim.FAddOp: "fadd",
-    prim.FSubOp: "fsub",
     prim.FMulOp: "fmul",
     prim.FDivOp: "fdiv",
     prim.SqrtOp: "fsqrt",
@@ -30,16 +28,26 @@ def _plain(e: Emitter, op: prim.FloatOp) -> None:
     e.define(op.result, e.emit(f"{_PLAIN[type(op)]}.{precision(op.result)}", *map(e.register, op.operands)))
 
 
-def _unsigned(value: SSAValue) -> tuple[SSAValue, bool]:
-    """What the value is the negation of, and True; or the value itself."""
+def _magnitude(e: Emitter, value: SSAValue) -> tuple[SSAValue, bool]:
+    """A register with the value or, if that saves an `fneg`, with its negation; and whether it is the negation."""
     op = defining_op(value)
-    return (op.operands[0], True) if type(op) is prim.FNegOp else (value, False)
+    if type(op) is prim.FNegOp:
+        return e.register(op.operands[0]), True
+    if type(op) is prim.FMulOp and (user := value.get_user_of_unique_use()) and user.parent is op.parent:
+        if any(type(factor.owner) is prim.FNegOp for factor in op.operands):
+            (a, minus_a), (b, minus_b) = (_factor(e, factor) for factor in op.operands)
+            return e.emit(f"fmul.{precision(value)}", a, b), minus_a != minus_b
+    return e.register(value), False
+
+
+def _factor(e: Emitter, value: SSAValue) -> tuple[SSAValue, bool]:
+    return _magnitude(e, value) if type(value.owner) is prim.FNegOp else (e.register(value), False)
 
 
 def _fuse(e: Emitter, result: SSAValue, operands: list[SSAValue], minus_product: bool, minus_addend: bool) -> None:
-    (a, minus_a), (b, minus_b), (c, minus_c) = map(_unsigned, operands)
+    (a, minus_a), (b, minus_b), (c, minus_c) = (_magnitude(e, value) for value in operands)
     spelling = _FUSED[minus_product ^ minus_a ^ minus_b, minus_addend ^ minus_c]
-    e.define(result, e.emit(f"{spelling}.{precision(result)}", *map(e.register, (a, b, c))))
+    e.define(result, e.emit(f"{spelling}.{precision(result)}", a, b, c))
 
 
 def _fma(e: Emitter, op: prim.FmaOp) -> None:
@@ -55,7 +63,12 @@ def _add_or_subtract(e: Emitter, op: prim.FAddOp | prim.FSubOp) -> None:
             operands = [*product.operands, op.operands[1 - side]]
             _fuse(e, op.result, operands, subtracts and side == 1, subtracts and side == 0)
             return
-    _plain(e, op)
+    (a, minus_a), (b, minus_b) = (_magnitude(e, value) for value in op.operands)
+    minus_b ^= subtracts
+    if minus_a and minus_b:
+        a, minus_a = e.register(op.operands[0]), False
+    spelling = "fsub" if minus_a or minus_b else "fadd"
+    e.define(op.result, e.emit(f"{spelling}.{precision(op.result)}", *((b, a) if minus_a else (a, b))))
 
 
 def _compare(e: Emitter, op: prim.FCmpOp) -> None:

@@ -7,6 +7,7 @@ from stretto.dialects.base import Op
 from stretto.dialects.mach.instructions import SIGNED_12
 from stretto.ir.builder import constant_of, defining_op
 from stretto.machines.abi import REGISTER_BITS
+from stretto.transforms.selection.bit_tests import tested_bit
 from stretto.transforms.selection.emitter import Emitter, Rules
 from stretto.transforms.selection.forms import ANY, BOTH, SIGN, WORD, ZERO
 
@@ -31,8 +32,10 @@ def _add_or_subtract(e: Emitter, op: prim.AddOp | prim.SubOp) -> None:
     adds = type(op) is prim.AddOp
     a, b = _constant_last(op) if adds else op.operands
     kept = _kept_form(op, e.form(a) & e.form(b))
-    suffix, form = ("w", SIGN) if _as_word(e, op, kept) else ("", kept)
     constant = constant_of(b)
+    # A counter that cannot overflow steps at full width, where its steps can be folded into addresses.
+    counts = kept & SIGN and constant is not None and defining_op(a) is None
+    suffix, form = ("w", SIGN) if _as_word(e, op, kept) and not counts else ("", kept)
     if constant is not None and (step := constant if adds else -constant) in SIGNED_12 and b.type != types.i1:
         e.define(op.result, e.emit(f"addi{suffix}", e.register(a), imm=step), form)
     else:
@@ -177,17 +180,26 @@ def _swap_bytes(e: Emitter, op: prim.BswapOp) -> None:
 
 def _sign_extend(e: Emitter, op: prim.SExtOp) -> None:
     (source,) = op.operands
-    e.define(op.result, sign_mask(e, source) if source.type == types.i1 else e.register(source, SIGN), SIGN)
+    e.define(op.result, mask_of(e, source) if source.type == types.i1 else e.register(source, SIGN), SIGN)
 
 
-def sign_mask(e: Emitter, condition: SSAValue) -> SSAValue:
-    """All ones if the condition holds, else zero."""
-    op = defining_op(condition)
-    if type(op) is prim.ICmpOp and op.keyword == "slt" and constant_of(op.operands[1]) == 0:
-        return e.float_instruction("srai", e.register(op.operands[0], SIGN), imm=REGISTER_BITS - 1)
+def mask_of(e: Emitter, condition: SSAValue, *, holds: bool = True) -> SSAValue:
+    """All ones if the condition is as `holds` says, else zero."""
+    top = REGISTER_BITS - 1
+    if (test := tested_bit(condition)) and test.is_set == holds:
+        extended = test.position == types.width(test.value.type) - 1 and e.form(test.value) & SIGN
+        register = e.register(test.value, SIGN if extended else ANY)
+        return e.float_instruction(
+            "srai", register if extended else e.float_instruction("slli", register, imm=top - test.position), imm=top
+        )
     if condition in e.inverse:
-        return e.float_instruction("addi", e.inverse[condition], imm=-1)
-    return e.register(condition, SIGN)
+        opposite = e.inverse[condition]
+        return (
+            e.float_instruction("addi", opposite, imm=-1)
+            if holds
+            else e.float_instruction("sub", e.number(0), opposite)
+        )
+    return e.register(condition, SIGN) if holds else e.float_instruction("addi", e.register(condition, ZERO), imm=-1)
 
 
 def _zero_extend(e: Emitter, op: prim.ZExtOp) -> None:

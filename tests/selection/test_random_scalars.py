@@ -1,0 +1,52 @@
+"""Machine code for random scalar functions, run on unicorn, gives what the interpreter gives for their source."""
+
+import random
+
+import pytest
+
+from stretto.checks.ssa import check_ssa
+from stretto.dialects.target import Target, set_target
+from stretto.frontend.llvm.reader import read_llvm
+from stretto.interpreters.run import Program
+from stretto.interpreters.stops import UndefinedBehaviourError
+from stretto.interpreters.values import POISON
+from stretto.pipeline import GENERATE, passes_for, run_passes
+from stretto.targets.assembly import assembly_of
+from tests.emulator import Board
+from tests.selection.scalar_programs import awkward_number, random_module
+
+STEPS = ("cfg-legalize", "mach-select", "mach-peephole", "mach-allocate", "mach-lower-frame")
+FUNCTIONS, INPUTS = 60, 12
+
+
+def compare(seed, extensions, passes):
+    text, functions = random_module(seed, FUNCTIONS)
+    module = read_llvm(text.encode(), "random.ll")
+    reference = Program(module.clone())
+    set_target(module, Target(extensions=extensions))
+    run_passes(module, passes, [lambda done, result: check_ssa(result)])
+    # unicorn has no Zba or Zbb, so there the interpreter runs the instructions.
+    interpreted = Program(module) if extensions else None
+    board = Board(assembly_of(module))
+    rng, compared = random.Random(seed), 0
+    for name, source in functions.items():
+        for _ in range(INPUTS):
+            arguments = [awkward_number(rng, 64) for _ in range(3)]
+            try:
+                (expected,) = reference.call(name, arguments)
+            except UndefinedBehaviourError:
+                continue
+            if expected is not POISON:
+                actual = interpreted.call(name, arguments)[0] if interpreted else board.call(name, *arguments)
+                assert actual == expected, f"{arguments}\n{source}"
+                compared += 1
+    assert compared > FUNCTIONS * INPUTS / 2
+
+
+@pytest.mark.parametrize(("seed", "extensions"), [(1, ()), (2, ()), (3, ()), (4, ("zba", "zbb")), (5, ("zba", "zbb"))])
+def test_selection_alone(seed, extensions):
+    compare(seed, extensions, passes_for(2, steps=[step for step in GENERATE if step.name in STEPS]))
+
+
+def test_whole_pipeline():
+    compare(6, (), passes_for(2))
