@@ -32,12 +32,14 @@ class Known(NamedTuple):
         return Known(bits, -half, half - 1, 0, 2 * half - 1, 0, 0)
 
     @staticmethod
+    @functools.lru_cache(maxsize=1024)
     def exactly(value: int, bits: int) -> "Known":
         mask = (1 << bits) - 1
         number, pattern = signed(value, bits), value & mask
         return Known(bits, number, number, pattern, pattern, mask ^ pattern, pattern)
 
     @staticmethod
+    @functools.lru_cache(maxsize=4096)
     def of(bits: int, span: Span | None = None, uspan: Span | None = None, zeros: int = 0, ones: int = 0) -> "Known":
         """The sum of these facts. If they contradict one another, which only dead code can see, nothing."""
         size = 1 << bits

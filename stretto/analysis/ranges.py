@@ -137,12 +137,13 @@ class Ranges:
         if len(sources) > _MOST_SOURCES:
             return Known.nothing(bits)
         steps = {source: step for source in sources if (step := _step_of(source, argument)) is not None}
-        starts = [self._nearby(source, depth - 2) for source in sources if source not in steps]
-        if not starts:
+        start: Known | None = None
+        for source in sources:
+            if source not in steps and start != Known.nothing(bits):
+                fact = self._nearby(source, depth - 2)
+                start = fact if start is None else start.either(fact)
+        if start is None or start == Known.nothing(bits):
             return Known.nothing(bits)
-        start = starts[0]
-        for other in starts[1:]:
-            start = start.either(other)
         return self._stepped(start, list(steps.values()), depth - 2) if steps else start
 
     def _stepped(self, start: Known, steps: Sequence[Op], depth: int) -> Known:
@@ -159,7 +160,7 @@ class Ranges:
 def _step_of(source: SSAValue, variable: SSAValue) -> Op | None:
     """The op of `source`, if it adds something to `variable`."""
     op = source.owner
-    return op if isinstance(op, prim.AddOp | prim.PtrAddOp) and op.operands[0] is variable else None
+    return op if (type(op) is prim.AddOp or type(op) is prim.PtrAddOp) and op.operands[0] is variable else None
 
 
 def _of_leaf(op: Operation | object, bits: int) -> Known:

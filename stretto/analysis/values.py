@@ -4,8 +4,11 @@ import functools
 
 from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 
-from stretto.dialects import cfg, loop
+from stretto.dialects import cfg, loop, prim
 from stretto.dialects.symbols import Function, Parameter, SymbolOp
+
+COMPUTING = frozenset(op for op in prim.Prim.operations if issubclass(op, prim.PureOp | prim.DivisionOp))
+"""The kinds of op whose result follows from their operands. `isinstance` is slow on xDSL's abstract classes."""
 
 
 def sources_of(argument: BlockArgument) -> list[SSAValue] | None:

@@ -27,7 +27,7 @@ def main(argv: list[str]) -> int:
     options = make_parser().parse_args(argv)
     module = load_input(options.file, options)
     can_generate = not target_of(module).triple
-    disabled = list(filter(None, options.disable.split(",")))
+    disabled: list[str] = [name for name in options.disable.split(",") if name]
     passes = passes_for(options.level, disabled, steps=PIPELINE if can_generate else OPTIMISE)
     with blaming(options.file):
         defined = list(functions_in(module))

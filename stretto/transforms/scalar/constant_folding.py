@@ -78,7 +78,7 @@ _FLOAT: dict[type, Callable[..., float]] = {
     prim.FAddOp: operator.add,
     prim.FSubOp: operator.sub,
     prim.FMulOp: operator.mul,
-    prim.FDivOp: operator.truediv,
+    prim.FDivOp: float.__truediv__,
     prim.SqrtOp: math.sqrt,
     prim.FPExtOp: float,
     prim.FPTruncOp: float,

@@ -1,22 +1,22 @@
 """Removes ops and block arguments on which no effect depends. `loop` ops and `mach` in SSA are understood."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
 from xdsl.ir import Block, BlockArgument, Operation, OpResult, Region, SSAValue
 from xdsl.transforms.dead_code_elimination import would_be_trivially_dead
 
 from stretto.analysis.objects import contract_of
-from stretto.analysis.values import passed_values
+from stretto.analysis.values import COMPUTING, passed_values
 from stretto.dialects import cfg, loop, prim
 from stretto.ir.builder import defining_op
-from stretto.ir.edit import erase, nested_blocks, remove_arguments
+from stretto.ir.edit import erase, remove_arguments
 
-_WITHOUT_EFFECT = (prim.PureOp, prim.DivisionOp, prim.AllocaOp, loop.InductionOp)
+_WITHOUT_EFFECT = frozenset({*COMPUTING, prim.AllocaOp, loop.InductionOp})
 
 
 def is_removable(op: Operation) -> bool:
     """Whether an op matters only through its results."""
-    if isinstance(op, _WITHOUT_EFFECT):
+    if type(op) in _WITHOUT_EFFECT:
         return True
     if isinstance(op, prim.AccessOp):
         return type(op) is prim.LoadOp and op.access.is_plain
@@ -41,26 +41,23 @@ def erase_if_unused(values: Iterable[SSAValue]) -> None:
 
 def erase_dead_code(region: Region) -> bool:
     """Erase all that is dead in a function's body, cycles through block arguments and carried values too."""
-    blocks = list(nested_blocks(region))
+    blocks = list(region.blocks)
     candidates: list[Operation] = []
     sources: dict[SSAValue, list[SSAValue]] = {}
     needed: list[SSAValue] = []
     for block in blocks:
         for op in block.ops:
-            if is_removable(op):
-                candidates.append(op)
-                continue
-            needed += _read_operands(op)
             if op is block.last_op:
+                needed += _read_operands(op)
                 for value, argument in passed_values(op):
                     sources.setdefault(argument, []).append(value)
-    live: set[Operation | SSAValue] = set()
-    while needed:
-        value = needed.pop()
-        item = value.op if type(value) is OpResult else value
-        if item not in live:
-            live.add(item)
-            needed += value.op.operands if type(value) is OpResult else sources.get(value, ())
+            elif is_removable(op):
+                candidates.append(op)
+            else:
+                needed += op.operands
+            for nested in op.regions:
+                blocks += nested.blocks
+    live = _needed_by(needed, sources)
     dead_ops = [op for op in candidates if op not in live]
     for op in dead_ops:
         erase(op)
@@ -73,8 +70,23 @@ def erase_dead_code(region: Region) -> bool:
     return bool(dead_ops or dead_arguments)
 
 
+def _needed_by(needed: list[SSAValue], sources: Mapping[SSAValue, list[SSAValue]]) -> set[Operation | SSAValue]:
+    """The ops and block arguments that these values are made from."""
+    live: set[Operation | SSAValue] = set()
+    while needed:
+        value = needed.pop()
+        if type(value) is OpResult:
+            if value.op not in live:
+                live.add(value.op)
+                needed += value.op.operands
+        elif value not in live:
+            live.add(value)
+            needed += sources.get(value, ())
+    return live
+
+
 def _read_operands(op: Operation) -> Iterable[SSAValue]:
-    """The operands that an op does not merely pass to a block argument."""
+    """The operands that a terminator does not merely pass to a block argument."""
     if isinstance(op, cfg.Branch):
         return op.own_operands()
     if type(op) is loop.LoopOp:

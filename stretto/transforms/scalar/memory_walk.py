@@ -5,8 +5,10 @@ from xdsl.ir import Block, Operation
 from stretto.analysis.addresses import Sum, accessed_bytes
 from stretto.analysis.alias import AliasAnalysis
 from stretto.analysis.graph import FlowGraph
+from stretto.analysis.values import COMPUTING
 from stretto.dialects import cfg, prim
 
+_INERT = frozenset({*COMPUTING, prim.AllocaOp, *cfg.Cfg.operations})
 SEARCH_STEPS = 160
 """The ops and blocks that one search may look at. A fixed number keeps the pass linear."""
 
@@ -17,9 +19,8 @@ class MemoryOps:
     def __init__(self, function: prim.FuncOp) -> None:
         self.alias = AliasAnalysis(function)
         self.graph = FlowGraph(function.body)
-        inert = prim.PureOp | prim.DivisionOp | prim.AllocaOp | cfg.Terminator
         self.of: dict[Block, list[Operation]] = {
-            block: [op for op in block.ops if not isinstance(op, inert)] for block in self.graph.blocks
+            block: [op for op in block.ops if type(op) not in _INERT] for block in self.graph.blocks
         }
 
     def offset_within(self, op: prim.AccessOp, address: Sum, size: int) -> int | None:

@@ -16,10 +16,10 @@ block and on the right of commutative ops, and no loop is merged with another.
 from dataclasses import dataclass
 
 from stretto.dialects import prim
-from stretto.ir.edit import remove_unreachable_blocks
+from stretto.ir.edit import merge_straight_blocks, remove_unreachable_blocks
 from stretto.transforms.base import FunctionPass
-from stretto.transforms.scalar.block_merging import bypass_blocks, merge_blocks, remove_trivial_arguments
 from stretto.transforms.scalar.dead_code import erase_dead_code
+from stretto.transforms.scalar.shortcuts import bypass_blocks, remove_trivial_arguments
 from stretto.transforms.scalar.value_numbering import ValueNumbering
 
 _MOST_ROUNDS = 4
@@ -29,7 +29,6 @@ def simplify(function: prim.FuncOp) -> None:
     body = function.body
     remove_unreachable_blocks(body)
     remove_trivial_arguments(body)
-    erase_dead_code(body)  # the rules count a value's users
     for _ in range(_MOST_ROUNDS):
         numbering = ValueNumbering(function)
         numbering.run()
@@ -37,10 +36,10 @@ def simplify(function: prim.FuncOp) -> None:
             remove_unreachable_blocks(body)
         revealed = remove_trivial_arguments(body)
         erase_dead_code(body)
-        merge_blocks(body)
+        merge_straight_blocks(body.blocks)
         if bypass_blocks(body):
             remove_trivial_arguments(body)
-            merge_blocks(body)
+            merge_straight_blocks(body.blocks)
             revealed = True
         if not revealed:
             return

@@ -15,6 +15,7 @@ from stretto.analysis.dominance import DominatorTree
 from stretto.analysis.graph import FlowGraph
 from stretto.analysis.loops import LoopForest
 from stretto.analysis.ranges import Ranges
+from stretto.analysis.values import COMPUTING
 from stretto.dialects import cfg, prim, types
 from stretto.dialects.base import KeywordOp, Op
 from stretto.ir.builder import Builder, defining_op
@@ -25,10 +26,9 @@ from stretto.transforms.scalar.constant_folding import fold
 from stretto.transforms.scalar.rules import NO_FLAGS
 
 _RULES = arithmetic_rules.RULES | comparison_rules.RULES | address_rules.RULES
-_COMPUTING = frozenset(op for op in prim.Prim.operations if issubclass(op, prim.PureOp | prim.DivisionOp))
-_COMMUTATIVE = frozenset(op for op in _COMPUTING if op.has_trait(Commutative))
+_COMMUTATIVE = frozenset(op for op in COMPUTING if op.has_trait(Commutative))
 _LEAVES = frozenset({prim.ConstantOp, prim.AddressOp, prim.UndefOp, prim.PoisonOp})
-_CASTS = frozenset(op for op in _COMPUTING if issubclass(op, prim.CastOp))
+_CASTS = frozenset(op for op in COMPUTING if issubclass(op, prim.CastOp))
 
 
 def _type_key(kind: Attribute) -> Hashable:
@@ -75,7 +75,7 @@ class ValueNumbering:
                     self.conditions.assume_edge(*edges[0])
                 if block.args and not later:
                     _replace_agreed_arguments(block, edges)
-            for op in list(block.ops):
+            for op in list(block.ops)[:-1]:
                 self._here = op
                 self._visit(op)
             self.changed_flow |= fold_branch(block, self.conditions)
@@ -96,12 +96,12 @@ class ValueNumbering:
             return self._visit_foreign(op)
         if kind in _LEAVES:
             return self._visit_leaf(op)
-        value = self._folded(op) if kind in _COMPUTING else None
+        value = self._folded(op) if kind in COMPUTING else None
         for rule in _RULES.get(kind, ()):
             if value is None:
                 value = rule(self, op)
-        if value is None and kind in _COMPUTING:
-            key = _key(kind, tuple(op.operands), op.result.type, op.keyword if isinstance(op, KeywordOp) else "")
+        if value is None and kind in COMPUTING:
+            key = _key(kind, tuple(op.operands), op.result.type, getattr(op, "keyword", ""))
             if isinstance(earlier := self._number(key, op), Op):
                 value = self._share(earlier, op.flags)
         if value is not None:
@@ -179,7 +179,9 @@ class ValueNumbering:
         values = [self.constant(each, constant_type) if isinstance(each, int) else each for each in operands]
         if isinstance(earlier := self._available.get(_key(kind, values, to or own_type, keyword)), Op):
             return self._share(earlier, frozenset(flags))
-        op = kind.of(values, [to or own_type], flags=frozenset(flags), **({"keyword": keyword} if keyword else {}))
+        op = kind.of(values, [to or own_type], flags=frozenset(flags))
+        if isinstance(op, KeywordOp):
+            op.keyword = keyword
         Builder.before(self._here).insert(op)
         return self._visit(op) or op.result
 

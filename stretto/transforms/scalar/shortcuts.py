@@ -1,4 +1,4 @@
-"""Tidies the flow graph: trivial arguments, jumps to jumps, and blocks that always run one after another.
+"""Tidies the flow graph: arguments that are always the same, and jumps to jumps.
 
 Loops keep their shape. A header is never bypassed, since that would merge two loops or give one a
 second entry; nor is a preheader, or a latch that gathers several edges.
@@ -7,10 +7,9 @@ second entry; nor is a preheader, or a latch that gathers several edges.
 from xdsl.ir import Block, BlockArgument, Region, SSAValue
 
 from stretto.analysis.graph import FlowGraph
-from stretto.analysis.values import passed_values
 from stretto.dialects import cfg, prim
 from stretto.ir.builder import constant_of, defining_op
-from stretto.ir.edit import branches_to, erase, erase_blocks, remove_arguments, remove_unreachable_blocks
+from stretto.ir.edit import branches_to, erase_blocks, remove_arguments, remove_unreachable_blocks
 from stretto.transforms.scalar.constant_folding import fold
 
 
@@ -21,11 +20,14 @@ def remove_trivial_arguments(region: Region) -> bool:
     """
     sources: dict[BlockArgument, list[SSAValue]] = {}
     for block in region.blocks:
-        for value, argument in passed_values(cfg.terminator(block)):
-            sources.setdefault(argument, []).append(value)
+        for target, passed in cfg.terminator(block).edges():
+            for argument, value in zip(target.args, passed, strict=True):
+                sources.setdefault(argument, []).append(value)
     replaced: dict[SSAValue, SSAValue] = {}
 
     def latest(value: SSAValue) -> SSAValue:
+        if value not in replaced:
+            return value
         path: list[SSAValue] = []
         while value in replaced:
             path.append(value)
@@ -57,25 +59,6 @@ def remove_trivial_arguments(region: Region) -> bool:
     for block, positions in dropped.items():
         remove_arguments(block, positions)
     return bool(dropped)
-
-
-def merge_blocks(region: Region) -> None:
-    """Append to each block the one that it jumps to, if nothing else does."""
-    for block in list(region.blocks):
-        while block.parent is not None and type(jump := block.last_op) is cfg.BrOp:
-            following, arguments = jump.edges()[0]
-            if following is block or not following.has_one_use():
-                break
-            for argument, value in zip(following.args, arguments, strict=True):
-                argument.replace_all_uses_with(value)
-            last, flow = cfg.terminator(following), jump.flow
-            superblock = flow.superblock if last.flow.superblock is None else last.flow.superblock
-            last.update_flow(label=flow.label or last.flow.label, superblock=superblock)
-            erase(jump)
-            for op in list(following.ops):
-                op.detach()
-                block.add_op(op)
-            erase_blocks([following])
 
 
 def bypass_blocks(region: Region) -> bool:
