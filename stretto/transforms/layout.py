@@ -98,12 +98,23 @@ def _bypass_empty_blocks(function: mach.FuncOp) -> None:
     remove_unreachable_blocks(function.body)
 
 
+def _gains(block: Block, profile: _Profile, taken_cost: float) -> list[tuple[Block, float]]:
+    """The cycles saved by putting each successor next. A branch with neither below it needs a jump as well."""
+    if isinstance(block.last_op, mach.JumpTableOp) or not (edges := profile.edges(block)):
+        return []
+    jumps = min(frequency for _, frequency in edges)
+    gains = [(target, frequency * taken_cost + jumps) for target, frequency in edges]
+    for (side, aside), (join, direct) in (edges, edges[::-1]) if len(edges) == 2 else ():
+        is_triangle = isinstance(side.last_op, mach.JumpOp) and side.last_op.successors[0] is join
+        if is_triangle and direct * taken_cost <= aside * (1 + 2 * taken_cost):
+            # Branching over the side block is cheaper than going out to it and jumping back.
+            best = max(gain for _, gain in gains)
+            return [(side, best), (join, best)]
+    return gains
+
+
 def _order(graph: FlowGraph, profile: _Profile, taken_cost: float) -> list[Block]:
-    edges: list[tuple[float, Block, Block]] = []
-    for block in graph.blocks:
-        if not isinstance(block.last_op, mach.JumpTableOp):
-            cost = taken_cost + isinstance(block.last_op, mach.JumpOp)
-            edges += [(frequency * cost, block, target) for target, frequency in profile.edges(block)]
+    edges = [(gain, block, target) for block in graph.blocks for target, gain in _gains(block, profile, taken_cost)]
     below: dict[Block, Block] = {}
     fallen_into: set[Block] = set()
     other_end = {block: block for block in graph.blocks}

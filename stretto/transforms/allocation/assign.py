@@ -94,7 +94,7 @@ class _Assigner:
             for entering, costs in arrivals.items():
                 source = passed.get(entering, entering)
                 if isinstance(source, Range):
-                    costs[where[source]] = costs.get(where[source], 0.0) - copy_cost(entering, link.price)
+                    costs[where[source]] = costs.get(where[source], 0.0) - copy_cost(entering, link.price(entering))
         undecided: dict[Range, Costs] = {}
         for entering, costs in arrivals.items():
             if entering not in merged and len(costs) == 1:
@@ -113,7 +113,7 @@ class _Assigner:
         for each in sorted(arrivals, key=lambda each: (not arrivals[each], -each.calls, -each.weight)):
             for register, cost in arrivals[each].items():
                 waiting[register] += cost
-            costs = {register: cost / 2 for register, cost in waiting.items()}
+            costs = {register: 0.9 * cost for register, cost in waiting.items()}
             for register, cost in arrivals[each].items():
                 costs[register] += cost
             self._take(each, self.chooser.choose(each, self.node, self.busy, costs))

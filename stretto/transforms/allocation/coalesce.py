@@ -86,7 +86,7 @@ def _find_copies(code: Code) -> list[tuple[Range, Range, float]]:
             jumps = type(instruction.op) is mach.JumpTableOp or (constraint is not None and constraint.has_target)
             if jumps and isinstance(target := step.operands[0], Range):
                 target.wishes.update(dict.fromkeys(LINK_REGISTERS, -3 * node.frequency))
-        copies += [(source, to, link.price) for link in node.outgoing for to, source in link.moves]
+        copies += [(source, to, link.price(to)) for link in node.outgoing for to, source in link.moves]
     found = [(a, b, copy_cost(a, often)) for a, b, often in copies if isinstance(a, Range) and isinstance(b, Range)]
     for source, to, cost in found:
         _want(source, cost)

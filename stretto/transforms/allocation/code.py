@@ -126,10 +126,12 @@ class Link:
     def frequency(self) -> float:
         return self.source.frequency * self.probability
 
-    @property
-    def price(self) -> float:
+    def price(self, destination: Place) -> float:
         """What a copy on it costs. The edges of a table count as one, so that all its targets agree."""
-        return 2 * self.source.frequency if len(self.source.outgoing) > 2 else self.frequency
+        often = 2 * self.source.frequency if len(self.source.outgoing) > 2 else self.frequency
+        # A value that is both passed and kept should stay where it is: the code further on expects it there.
+        is_kept = isinstance(destination, Range) and destination.value.node is not self.target
+        return 1.5 * often if is_kept else often
 
     @property
     def retreats(self) -> bool:

@@ -5,10 +5,11 @@
 // CHECK:      andi a1, a1, 15
 // CHECK-NEXT: beqz a1, [[EXIT:\S+]]
 // CHECK-NEXT: .balign 4
-// CHECK-NEXT: [[BODY:\S+]]:
+// CHECK-NEXT: [[BODY:.LBB[0-9_]+]]:
 // CHECK-NEXT: add a0, a0, a1
 // CHECK-NEXT: addi a1, a1, -1
-// CHECK:      bnez a1, [[BODY]]
+// CHECK-NEXT: .LBB
+// CHECK-NEXT: bnez a1, [[BODY]]
 // CHECK-NEXT: [[EXIT]]:
 mach.func @rotated : (i64, i64) -> i64 convention<inputs = ["a0", "a1"], outputs = ["a0"]> frame<allocated, size = 0> {
   mach.andi [a1 = a1], 15
