@@ -19,7 +19,7 @@ class Issue(NamedTuple):
     stall: int
     """The cycles in which nothing issued before it."""
     cause: str
-    """What it waited for, if it stalled: `operand`, `store`, or the name of a unit."""
+    """What it waited for, if it stalled: `operand`, `store`, `write port`, or the name of a unit."""
     timing: str
     units: tuple[str, ...]
     stage: int | None

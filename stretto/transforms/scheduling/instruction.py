@@ -148,7 +148,8 @@ def put_in_order(blocks: Sequence[Block], order: Sequence[Instruction]) -> None:
     """Lay the ops of these blocks out anew. Each block ends with the op that it ended with."""
     ends = {block.last_op for block in blocks}
     for instruction in order:
-        instruction.op.detach()
+        if instruction.op.parent is not None:
+            instruction.op.detach()
     current = 0
     for instruction in order:
         blocks[current].add_op(instruction.op)

@@ -14,11 +14,15 @@ from stretto.analysis.frequency import branch_probabilities, solve_frequencies
 from stretto.analysis.graph import FlowGraph
 from stretto.analysis.liveness import Liveness
 from stretto.dialects import cfg, mach
+from stretto.dialects.target import target_of
 from stretto.machines.model import Machine
 from stretto.transforms.scheduling.instruction import Instruction, Name, put_in_order, split_at_barriers
 from stretto.transforms.scheduling.mach_view import REGISTERS, SCRATCH, MachView
+from stretto.transforms.scheduling.padding import pad
 from stretto.transforms.scheduling.pressure import Demand
+from stretto.transforms.scheduling.rebasing import release_bases, restore_bases
 from stretto.transforms.scheduling.region import Exit, Region
+from stretto.transforms.scheduling.resources import lacks_idle_slots
 from stretto.transforms.scheduling.scheduler import COLD
 from stretto.transforms.scheduling.timeline import Timeline, Write
 
@@ -31,8 +35,9 @@ _STEPS = ("addi", "addiw")
 
 
 class MachRegions:
-    def __init__(self, function: mach.FuncOp, machine: Machine) -> None:
+    def __init__(self, function: mach.FuncOp, machine: Machine, pads: bool = True) -> None:
         self.function, self.machine = function, machine
+        self._pads = pads and target_of(function).level >= 2
         self.view = MachView(function, machine)
         self.graph = FlowGraph(function.body)
         shares = branch_probabilities(self.graph)
@@ -84,21 +89,27 @@ class MachRegions:
         return next((edge for edge, share in ways if edge.target is trace[0] and share >= _LIKELY), None)
 
     def reorder(self, trace: Sequence[Block], choose: Callable[[Region], Sequence[Instruction]]) -> bool:
-        """Put each region of a trace in the chosen order. Returns whether anything moved."""
+        """Put each region of a trace in the chosen order. Returns whether anything changed."""
         source = self.view.describe([op for block in trace for op in block.ops])
         timeline = Timeline(self.machine, self._incoming(trace[0]))
         order: list[Instruction] = []
+        rebased = False
         for region in self.regions(trace, source):
             # A loop waits for the code before it only once.
             region.pending = timeline.pending() if region.carried is None else {}
-            for instruction in choose(region):
+            released = release_bases(region)
+            chosen = choose(region)
+            rebased |= restore_bases(released, chosen)
+            if self.function.frame.size is not None and self._may_pad(region):
+                chosen = pad(region, chosen, self.view)
+            for instruction in chosen:
                 order.append(instruction)
                 timeline.issue(instruction)
                 if isinstance(instruction.op, cfg.Terminator):
                     self._pending[instruction.op.block] = timeline.pending()
         if order != source:
             put_in_order(trace, order)
-        return order != source
+        return rebased or order != source
 
     def regions(self, trace: Sequence[Block], instructions: list[Instruction]) -> list[Region]:
         next_block = dict(pairwise(trace))
@@ -108,11 +119,15 @@ class MachRegions:
             assert first is not None
             region = Region(self.machine, piece, frequency=self.frequency[first], name=self.name_of(first))
             region.share = region.frequency * len(piece) / self._work
+            region.pads = self._may_pad(region) and lacks_idle_slots(piece, self.machine) > 0
             self._add_exits(region, next_block, self.back_edge(trace) if len(piece) == len(instructions) else None)
             regions.append(region)
         if not self.function.frame.allocated:
             self._add_demands(regions, next_block)
         return regions
+
+    def _may_pad(self, region: Region) -> bool:
+        return self._pads and region.frequency >= _LIKELY and self.machine.issue_width == 1
 
     def _add_exits(self, region: Region, next_block: dict[Block, Block], back: cfg.Edge | None) -> None:
         reach = 1.0
@@ -187,8 +202,8 @@ def _updates(region: Region) -> list[tuple[Name, Name]]:
         for argument, value in zip(target.args, arguments, strict=True):
             if value in made and argument in read:
                 old_of[value] = argument
-            elif value in made and isinstance(source := next(iter(made[value].reads), None), BlockArgument):
-                if made[value].spelling in _STEPS and source not in last.operands:
+            elif value in made and made[value].spelling in _STEPS:
+                if isinstance(source := made[value].reads[0], BlockArgument) and source not in last.operands:
                     old_of.setdefault(value, source)
     return [(old, new) for new, old in old_of.items()]
 

@@ -9,6 +9,7 @@ from itertools import pairwise
 from stretto.transforms.scheduling.graph import DependenceGraph, Node, reachable
 from stretto.transforms.scheduling.instruction import Effect, Name
 from stretto.transforms.scheduling.region import Region
+from stretto.transforms.scheduling.resources import unit_queues
 from stretto.transforms.scheduling.timeline import fuses
 
 Mutation = Callable[[DependenceGraph, Region], None]
@@ -60,6 +61,15 @@ def update_in_place(graph: DependenceGraph, region: Region) -> None:
             if others and reachable([update]).isdisjoint(others):
                 for reader in others:
                     graph.add_edge(reader, update, "in place")
+
+
+def queue_for_units(graph: DependenceGraph, region: Region) -> None:
+    """Line up the users of each unit that is not pipelined, so that path lengths count the wait for it."""
+    graph.measure_paths()
+    nodes = sorted(graph.nodes, key=lambda node: node.depth)
+    for queue in unit_queues([node.instruction for node in nodes], graph.machine):
+        for (first, cycles), (second, _) in pairwise(queue):
+            graph.try_edge(nodes[first], nodes[second], "unit", cycles)
 
 
 MUTATIONS: dict[str, Mutation] = {"fusion": fuse_pairs, "in-place": update_in_place, "cluster": cluster_memory}

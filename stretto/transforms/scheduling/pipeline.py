@@ -11,7 +11,6 @@ beats the list schedule at the expected trip count, fits the registers, and is w
 """
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from math import ceil
 
@@ -25,16 +24,18 @@ from stretto.transforms.base import FunctionPass, Level
 from stretto.transforms.scalar.dead_code import erase_dead_code
 from stretto.transforms.scheduling.mach_regions import MachRegions
 from stretto.transforms.scheduling.mach_view import REGISTERS, MachView
-from stretto.transforms.scheduling.modulo.body import Arc, LoopBody, Refusal
+from stretto.transforms.scheduling.modulo.body import LoopBody, Refusal
 from stretto.transforms.scheduling.modulo.bounds import Bound, lower_bound
 from stretto.transforms.scheduling.modulo.expand import expand
-from stretto.transforms.scheduling.modulo.iterative import ModuloScheduler, heights
 from stretto.transforms.scheduling.modulo.plan import Plan
+from stretto.transforms.scheduling.modulo.search import improve, plans_at
+from stretto.transforms.scheduling.rebasing import release_bases
 from stretto.transforms.scheduling.scheduler import Scheduler
 
 _LONGEST_BODY = 200
-_MOST_COPIES = 4
-_INTERVALS_TRIED = 6
+_INTERVALS_TRIED = 4
+_SEARCH_STEPS = {2: 1_000, 3: 20_000}
+"""By optimisation level: the instructions that local search may time in the loops of one function."""
 _COLD = 0.5
 """Runs of a loop's body for each call of its function."""
 _GUARD_CYCLES = 1
@@ -62,7 +63,8 @@ class Pipeline(FunctionPass[mach.FuncOp]):
         for plan in plans:
             # An earlier expansion may have renamed the values that this loop starts from.
             body = LoopBody(plan.body.block, MachView(function, regions.machine))
-            fresh = Plan(body, plan.order, plan.stage)
+            body.arcs = plan.body.arcs
+            fresh = replace(plan, body=body)
             expand(fresh, _needs_guards(fresh))
         if plans:
             erase_dead_code(function.body)
@@ -105,7 +107,8 @@ class _Candidate:
         self._check_wanted(block, regions)
         self.body = body = LoopBody(block, regions.view)
         self.bound = lower_bound(body.instructions, body.arcs, body.machine)
-        (region,) = regions.regions([block], body.instructions)
+        (region,) = regions.regions([block], regions.view.describe(list(block.ops)))
+        release_bases(region)
         order = Scheduler().order(region)
         self.listed = Plan(body, [body.position[each.op] for each in order], [0] * len(order))
         passed_on = sum(value in body.next_value and value is not old for old, value in body.next_value.items())
@@ -117,7 +120,8 @@ class _Candidate:
             if (kind := regions.view.register_class(value)) is not None and body.producer(value) is None:
                 self._room[kind] -= 1
         self._trips = body.known_trips() or 1 / max(regions.shares[block][1 - body.back], 1e-3)
-        self._worth = _WORTH[max(target_of(body.branch).level, 2)]
+        level = max(target_of(body.branch).level, 2)
+        self._worth, self._search_steps = _WORTH[level], int(_SEARCH_STEPS[level] * region.share)
 
     def _check_wanted(self, block: Block, regions: MachRegions) -> None:
         hints = cfg.terminator(block).flow.loop or cfg.LoopHints()
@@ -141,49 +145,34 @@ class _Candidate:
             raise Refusal(f"its list schedule is at the bound: {state}")
         if not self._always and 1 - self.bound.cycles / listed <= self._worth * len(self.body.instructions):
             raise Refusal(f"it is too near the bound to repay more code: {state}")
-        best, why = None, "no modulo schedule is faster"
-        intervals = range(self.bound.cycles, ceil(listed))
-        for interval in intervals[:: ceil(len(intervals) / _INTERVALS_TRIED)]:
-            if best is not None and best.interval <= interval:
-                break
-            for plan in self._plans(interval):
-                if plan.live_values() - self._room:
-                    why = "the registers would run out"
-                elif plan.interval < listed and (best is None or self._gain(plan) > self._gain(best)):
-                    best = plan
-        if best is None:
-            raise Refusal(f"{why}: {state}")
+        found = self._modulo_schedules()
+        plans = [plan for plan in found if self._fits(plan)]
+        start = max(plans, key=self._gain, default=self.listed)
+        if self._fits(improved := improve(start, self._search_steps // len(start.order), self.bound.cycles)):
+            plans.append(improved)
+        plans = [plan for plan in plans if plan.interval < listed and plan is not self.listed]
+        if not plans:
+            crowded = any(plan.interval < listed for plan in found)
+            raise Refusal(f"{'the registers would run out' if crowded else 'no modulo schedule is faster'}: {state}")
+        best = max(plans, key=self._gain)
         if self._gain(best) <= 0:
             trips = f"{self._trips:.3g} iterations"
             raise Refusal(f"an interval of {best.interval:g} does not repay its prologue and code in {trips}: {state}")
         return best
 
-    def _plans(self, interval: int) -> Iterator[Plan]:
-        """Modulo schedules at one interval: first those in which no value outlives it."""
-        body = self.body
-        # Instructions of one cycle issue in no particular order, so every dependence takes a cycle.
-        needed = [arc._replace(latency=max(arc.latency, 1)) for arc in body.arcs]
-        short_lives = [
-            Arc(arc.target, arc.source, 1, 1 - arc.distance, "anti")
-            for arc in body.arcs
-            if arc.kind == "data" and arc.distance <= 1 and arc.source != arc.target
-        ]
-        for arcs in (needed + short_lives, needed):
-            if (height := heights(len(body.instructions), arcs, interval)) is None:
-                continue
-            scheduler = ModuloScheduler(body, arcs, interval)
-            # A step that only the branch waits for fits any hole, so it is placed last.
-            fillers = {variable.update for variable in body.stepped.values()}
-            by_height = sorted(range(len(height)), key=lambda at: (at in fillers, -height[at]))
-            found = False
-            for priority in (by_height, sorted(self.listed.order, key=lambda at: at in fillers)):
-                if (times := scheduler.schedule(priority)) is not None:
-                    plan = Plan.from_times(body, times, interval)
-                    if plan.copies <= _MOST_COPIES and (plan.stages > 1 or plan.copies > 1):
-                        found = True
-                        yield plan
-            if found:
-                return
+    def _modulo_schedules(self) -> list[Plan]:
+        """Retreat to longer intervals, which keep fewer values live, until a plan fits the registers."""
+        found: list[Plan] = []
+        intervals = range(self.bound.cycles, ceil(self.listed_interval))
+        for interval in intervals[:: ceil(len(intervals) / _INTERVALS_TRIED)]:
+            for plan in plans_at(self.listed, interval):
+                found.append(plan)
+                if plan.interval <= interval and plan.stages <= 2 and plan.copies == 1 and self._fits(plan):
+                    return found
+        return found
+
+    def _fits(self, plan: Plan) -> bool:
+        return not plan.live_values() - self._room
 
     def _gain(self, plan: Plan) -> float:
         """The share of the loop's time that a plan saves, less the price of its code."""

@@ -44,6 +44,8 @@ class Region:
     scratch: Mapping[str, int] = field(default_factory=dict[str, int])
     """For each class, the excess pressure, which is negative, from which on a register must be saved."""
     spill_cycles: float = SPILL_CYCLES
+    pads: bool = False
+    """Whether to count on the fillers that `padding` inserts at the very end."""
     frequency: float = 1.0
     """How often it runs for each call of its function."""
 
@@ -53,7 +55,7 @@ class Region:
     """What remarks call it."""
 
     def timeline(self) -> Timeline:
-        return Timeline(self.machine, self.pending)
+        return Timeline(self.machine, self.pending, self.pads)
 
     def warm_timeline(self, order: Sequence[Instruction]) -> Timeline:
         """The state in which a typical run starts: for a loop, that after an iteration."""

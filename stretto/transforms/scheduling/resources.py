@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from stretto.machines.model import Machine
+from stretto.transforms.scheduling.instruction import Instruction
 
 
 class Claim(NamedTuple):
@@ -63,6 +64,22 @@ def _tabulate(machine: Machine) -> dict[str, Cost]:
         )
         for name, timing in machine.timing.items()
     }
+
+
+def lacks_idle_slots(instructions: Sequence[Instruction], machine: Machine) -> int:
+    """By how many the results that need an idle write port outnumber the instructions that leave it idle."""
+    late = sum(machine.timing[instruction.timing].needs_idle_port for instruction in instructions)
+    return late and max(late - sum(each.slots for each in instructions if not each.writes_integer), 0)
+
+
+def unit_queues(instructions: Sequence[Instruction], machine: Machine) -> list[list[tuple[int, int]]]:
+    """For each single unit that several hold for many cycles: their positions, each with its cycles."""
+    queues: dict[str, list[tuple[int, int]]] = {}
+    for at, instruction in enumerate(instructions):
+        for use in machine.timing[instruction.timing].uses:
+            if use.cycles > 1 and machine.units[use.unit].count == 1:
+                queues.setdefault(use.unit, []).append((at, use.cycles))
+    return [queue for queue in queues.values() if len(queue) > 1]
 
 
 class Reservations:

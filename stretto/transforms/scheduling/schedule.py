@@ -56,7 +56,7 @@ def schedule_function(
 
     if not isinstance(function, mach.FuncOp):
         return _schedule_upstream(function, machine, choose)
-    regions = MachRegions(function, machine)
+    regions = MachRegions(function, machine, pads=block is None)
     across_branches = traces and block is None and not function.frame.allocated
     moved = [regions.reorder(trace, choose) for trace in regions.traces(across_branches)]
     return any(moved)

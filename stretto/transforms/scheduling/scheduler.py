@@ -9,9 +9,10 @@ from dataclasses import dataclass, replace
 from stretto.transforms.scheduling.graph import DependenceGraph, Node
 from stretto.transforms.scheduling.instruction import Effect, Instruction
 from stretto.transforms.scheduling.list_scheduler import build_graph, list_schedule, measure, order_of
-from stretto.transforms.scheduling.mutations import Mutation, fuse_pairs, update_in_place
+from stretto.transforms.scheduling.mutations import Mutation, fuse_pairs, queue_for_units, update_in_place
 from stretto.transforms.scheduling.refine import refine
 from stretto.transforms.scheduling.region import Region
+from stretto.transforms.scheduling.resources import unit_queues
 from stretto.transforms.scheduling.strategies import STRATEGIES, Pick, Strategy
 
 COLD = 0.05
@@ -76,11 +77,15 @@ class Scheduler:
             best = min(best, _run(graph, region, region, strategy), key=lambda outcome: outcome.cost)
             if is_good_enough():
                 return best
+        if region.frequency >= COLD and unit_queues(region.instructions, region.machine):
+            queued = build_graph(region, (*self.mutations, queue_for_units))
+            for name in ("top-down", "bottom-up"):
+                best = min(best, _run(queued, region, region, STRATEGIES[name]), key=lambda outcome: outcome.cost)
         if region.carried is not None:
             # Now it is known which results of one iteration are late for the next.
             warm = replace(region, pending=region.warm_timeline(best.instructions).pending())
-            measure(graph, warm)
-            best = min(best, _run(graph, warm, region, STRATEGIES["top-down"]), key=lambda outcome: outcome.cost)
+            measure(best.graph, warm)
+            best = min(best, _run(best.graph, warm, region, STRATEGIES["top-down"]), key=lambda outcome: outcome.cost)
         count = len(graph.nodes)
         trials = min(int(self.search_steps * region.share) // count, count * count)
         if region.frequency >= HOT and trials >= min(count, 20) and not is_good_enough():
@@ -88,7 +93,7 @@ class Scheduler:
             free = build_graph(region)
             order = refine(region, [free.nodes[node.index] for node in best.order], trials, bound)
             if (cost := region.cost([node.instruction for node in order])) < best.cost:
-                order = [graph.nodes[node.index] for node in order]
+                order = [best.graph.nodes[node.index] for node in order]
                 best = replace(best, order=order, cost=cost, strategy=f"{best.strategy} and local search")
         return best
 

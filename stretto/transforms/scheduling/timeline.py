@@ -30,8 +30,9 @@ def fuses(machine: Machine, first: Instruction, second: Instruction) -> bool:
 class Timeline:
     """The state of the core after some instructions. Cycle 0 is the first in which the next could issue."""
 
-    def __init__(self, machine: Machine, pending: Mapping[Name, Write] | None = None) -> None:
-        self.machine = machine
+    def __init__(self, machine: Machine, pending: Mapping[Name, Write] | None = None, pads: bool = False) -> None:
+        """With `pads`, a filler is assumed wherever an instruction would keep a result from the write port."""
+        self.machine, self._pads = machine, pads
         self.cycle = 0
         """The first cycle with a free issue slot."""
         self._costs = costs_of(machine)
@@ -72,6 +73,8 @@ class Timeline:
         cycle = self.cycle
         if self._writes and (ready := self.operands_ready(instruction)) > cycle:
             cycle = ready
+        if self._pads and cycle == self.cycle and self.delays_result(instruction):
+            cycle += 1
         if claims := self._costs[instruction.timing].claims:
             cycle = self._units.first_free(claims, cycle)
         if self._stores and self._meets_store(instruction, cycle):
@@ -80,6 +83,10 @@ class Timeline:
 
     def obstacle(self, instruction: Instruction) -> str:
         """What an instruction that cannot issue yet is waiting for."""
+        if self._wants_port is not None and self._wants_port[0] == self.cycle:
+            late = self._wants_port[1]
+            if self._costs[instruction.timing].port_after or any(name in instruction.reads for name in late.writes):
+                return "write port"
         if self.operands_ready(instruction) > self.cycle:
             return "operand"
         conflict = self._units.conflict(self._costs[instruction.timing].claims, self.cycle)

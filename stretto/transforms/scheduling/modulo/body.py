@@ -1,6 +1,6 @@
 """A loop of one block, with the dependences within an iteration and from one iteration to later ones."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from xdsl.ir import Block, OpResult, SSAValue
@@ -66,6 +66,7 @@ class LoopBody:
         self.stepped = {each.argument: each for argument in block.args if (each := self._stepped(argument))}
         self.rebased = {at: each for at in range(len(self.instructions)) if (each := self._rebased(at))}
         self._streams = [self._stream(each) for each in self.instructions]
+        self._instances: dict[tuple[int, int], Instruction] = {}
         self.escaping = self._escaping()
         """The values that the code after the loop reads."""
         self.arcs = [*self._register_arcs(), *self._memory_arcs()]
@@ -82,10 +83,20 @@ class LoopBody:
                 return None
         return (self.position[value.op], distance) if isinstance(value, OpResult) and self.defines(value) else None
 
-    def location_in(self, at: int, iteration: int) -> Location | None:
-        if (stream := self._streams[at]) is None or stream.step is None:
-            return None
-        return stream.location._replace(address=stream.location.address.plus(iteration * stream.step))
+    def instance(self, at: int, iteration: int) -> Instruction:
+        """An instruction as it runs in one iteration, with the names and the address of that iteration."""
+        if (at, iteration) not in self._instances:
+            instruction, stream = self.instructions[at], self._streams[at]
+            makers = [self.producer(value) if isinstance(value, SSAValue) else None for value in instruction.reads]
+            if at in self.rebased:
+                makers[self.rebased[at].operand] = None
+            self._instances[at, iteration] = replace(
+                instruction,
+                reads=[made and (made[0], iteration - made[1]) for made in makers],
+                writes=[(at, iteration)] * len(instruction.writes),
+                location=stream and stream.location_in(iteration),
+            )
+        return self._instances[at, iteration]
 
     def _escaping(self) -> list[SSAValue]:
         passed = self.branch.edges()[1 - self.back].arguments
@@ -183,6 +194,11 @@ class _Stream(NamedTuple):
     location: Location
     """In the first iteration."""
     step: int | None
+
+    def location_in(self, iteration: int) -> Location | None:
+        if self.step is None:
+            return None
+        return self.location._replace(address=self.location.address.plus(iteration * self.step))
 
 
 def _carried(first: _Stream | None, second: _Stream | None, loads: bool) -> tuple[int, bool] | None:

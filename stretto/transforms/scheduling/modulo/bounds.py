@@ -8,6 +8,7 @@ from typing import NamedTuple
 from stretto.machines.model import Machine
 from stretto.transforms.scheduling.instruction import Instruction
 from stretto.transforms.scheduling.modulo.body import Arc
+from stretto.transforms.scheduling.resources import lacks_idle_slots
 
 
 class Bound(NamedTuple):
@@ -31,15 +32,12 @@ def resource_bound(instructions: Sequence[Instruction], machine: Machine) -> Bou
     work = Counter[str]()
     for instruction in instructions:
         work.update({use.unit: use.cycles for use in machine.timing[instruction.timing].uses})
-    # A result that needs an idle write port gets it from an instruction that leaves it idle, or from a stall.
-    late = sum(machine.timing[instruction.timing].needs_idle_port for instruction in instructions)
-    idle = sum(instruction.slots for instruction in instructions if not instruction.writes_integer)
     bounds = [
         Bound(max(ceil(slots / machine.issue_width), 1), "issue slots"),
         *(Bound(ceil(cycles / machine.units[unit].count), f"the unit {unit}") for unit, cycles in work.items()),
     ]
-    if late > idle and machine.issue_width == 1:
-        bounds.append(Bound(slots + (late - idle) * machine.core.write_back, "the integer write port"))
+    if machine.issue_width == 1:
+        bounds.append(Bound(slots + lacks_idle_slots(instructions, machine), "the integer write port"))
     return max(bounds, key=lambda bound: bound.cycles)
 
 

@@ -93,6 +93,7 @@ class _Test(NamedTuple):
 
 def expand(plan: Plan, guards: bool) -> None:
     """Replace the loop. Without `guards` it is known to run at least once for each stage."""
+    assert plan.is_legal()
     body, depth = plan.body, plan.stages - 1
     blocks = [body.block]
 

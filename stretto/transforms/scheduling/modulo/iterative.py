@@ -11,6 +11,7 @@ from collections.abc import Sequence
 
 from stretto.transforms.scheduling.instruction import Instruction
 from stretto.transforms.scheduling.modulo.body import MOST_STAGES, Arc, LoopBody
+from stretto.transforms.scheduling.resources import costs_of
 
 _BUDGET = 4
 """Placements for each instruction, after which an interval is given up."""
@@ -45,11 +46,16 @@ class ModuloScheduler:
         self._branch = len(body.instructions) - 1
         self._times: dict[int, int] = {}
         self._table: dict[str, list[list[int]]] = {}
+        slots = sum(each.slots + body.machine.timing[each.timing].needs_idle_port for each in body.instructions)
+        self._pads = slots <= interval * body.machine.issue_width
+        """Whether there is room to keep a slot empty for each result that needs an idle write port."""
         self._needs = [self._needs_of(instruction) for instruction in body.instructions]
 
     def _needs_of(self, instruction: Instruction) -> list[tuple[str, int, int]]:
         """Each unit that it takes and in which of its cycles, with how many others may hold that unit then."""
         taken = [(_ISSUE, cycle) for cycle in range(instruction.slots)]
+        if self._pads and (idle := costs_of(self._body.machine)[instruction.timing].port_after) is not None:
+            taken.append((_ISSUE, idle))
         for use in self._body.machine.timing[instruction.timing].uses:
             taken += [(use.unit, use.start + cycle) for cycle in range(use.cycles)]
         return [(unit, cycle, self._capacity[unit] - 1) for unit, cycle in taken]

@@ -5,14 +5,11 @@ In step k of the pipeline, stage s works on iteration k - s. A list schedule is 
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from math import ceil
 from typing import Self
 
-from xdsl.ir import SSAValue
-
-from stretto.transforms.scheduling.instruction import Instruction, Name
 from stretto.transforms.scheduling.modulo.body import LoopBody
 from stretto.transforms.scheduling.timeline import Timeline
 
@@ -35,6 +32,13 @@ class Plan:
     @cached_property
     def stages(self) -> int:
         return max(self.stage) + 1
+
+    def is_legal(self) -> bool:
+        place = {at: place for place, at in enumerate(self.order)}
+        return all(
+            (self.stage[arc.source], place[arc.source]) < (self.stage[arc.target] + arc.distance, place[arc.target])
+            for arc in self.body.arcs
+        )
 
     def step(self, number: int, started: int) -> Iterator[tuple[int, int]]:
         """The instructions of one step, each with its iteration, if only so many iterations have started."""
@@ -87,15 +91,19 @@ class Plan:
     @cached_property
     def _timing(self) -> tuple[float, float]:
         """The cycles of a step of the kernel, and those that filling and draining add to a run."""
-        timeline = Timeline(self.body.machine)
+        has_late_results = any(self.body.machine.timing[each.timing].needs_idle_port for each in self.body.instructions)
+        return min(self._run(pads) for pads in {False, has_late_results})
+
+    def _run(self, pads: bool) -> tuple[float, float]:
+        timeline = Timeline(self.body.machine, pads=pads)
         started = self.stages + _SAMPLED_STEPS
         ends: list[int] = []
         for number in range(started):
             for at, iteration in self.step(number, started):
-                timeline.issue(self._instance(at, iteration))
+                timeline.issue(self.body.instance(at, iteration))
             ends.append(timeline.cycle)
         for at, iteration in self.drain(started):
-            timeline.issue(self._instance(at, iteration))
+            timeline.issue(self.body.instance(at, iteration))
         interval = (ends[-1] - ends[-1 - _SAMPLED_STEPS]) / _SAMPLED_STEPS
         return interval, timeline.cycle - interval * started
 
@@ -106,17 +114,3 @@ class Plan:
     def cycles(self, trips: float) -> float:
         interval, overhead = self._timing
         return interval * trips + overhead
-
-    def _instance(self, at: int, iteration: int) -> Instruction:
-        """An instruction as it runs in one iteration, with the names of that iteration."""
-        body, instruction = self.body, self.body.instructions[at]
-
-        def version(value: Name) -> Name:
-            made = body.producer(value) if isinstance(value, SSAValue) else None
-            return made and (made[0], iteration - made[1])
-
-        reads = [version(value) for value in instruction.reads]
-        if at in body.rebased:
-            reads[body.rebased[at].operand] = None
-        writes = [(at, iteration)] * len(instruction.writes)
-        return replace(instruction, reads=reads, writes=writes, location=body.location_in(at, iteration))

@@ -3,7 +3,7 @@
 
 // The pointer keeps one register: the late store reaches back with another offset.
 // CHECK-LABEL: @scale
-// REMARK: @scale: loop body is pipelined: interval 5 (was 13), bound 5 set by issue slots, 3 stages
+// REMARK: @scale: loop body is pipelined: interval 5 (was 12), bound 5 set by issue slots, 3 stages
 mach.func @scale : (!prim.ptr, i8, f64) -> () convention<inputs = ["a0", "a1", "fa0"]> {
 ^entry(%start: !mach.x, %n: !mach.x, %k: !mach.f):
   %few = mach.andi %n, 7

@@ -96,22 +96,37 @@ mach.func @barriers : (!prim.ptr) -> i64 convention<inputs = ["a0"], outputs = [
   mach.ret(%d2) : (!mach.x) -> ()
 }
 
-// The step fills the stall only after the last use of the old pointer, or the back edge would need a copy.
-// CHECK-LABEL: @steps_in_place
-mach.func @steps_in_place : (!prim.ptr) -> () convention<inputs = ["a0"]> {
+// The step fills the stall, and the store reaches back from the new pointer, so the old one needs no copy.
+// CHECK-LABEL: @step_crosses_a_store
+mach.func @step_crosses_a_store : (!prim.ptr) -> () convention<inputs = ["a0"]> {
 ^entry(%start: !mach.x):
   %end = mach.addi %start, 32
   mach.j ^loop(%start : !mach.x)
 ^loop(%p: !mach.x):
-  // CHECK:     mach.ld %p, 8
-  // CHECK:     mach.addi %p, 8
-  // CHECK-NOT: %p,
-  // CHECK:     mach.bne
-  %next = mach.addi %p, 8
+  // CHECK:      mach.ld %p, 0
+  // CHECK-NEXT: %next = mach.addi %p, 8
+  // CHECK-NEXT: mach.sd %a, %next, 56
   %a = mach.ld %p, 0
-  %b = mach.ld %p, 8
-  %c = mach.add %a, %b
-  mach.sd %c, %start, 64
+  mach.sd %a, %p, 64
+  %next = mach.addi %p, 8
+  mach.bne %next, %end, ^loop(%next : !mach.x), ^done
+^done:
+  mach.ret()
+}
+
+// The offset could not reach back that far.
+// CHECK-LABEL: @step_stays_below
+mach.func @step_stays_below : (!prim.ptr) -> () convention<inputs = ["a0"]> {
+^entry(%buffer: !mach.x):
+  %near = mach.addi %buffer, 1024
+  %start = mach.addi %near, 1024
+  %end = mach.addi %start, 32
+  mach.j ^loop(%start : !mach.x)
+^loop(%p: !mach.x):
+  // CHECK: mach.sd %a, %p, -2048
+  %a = mach.ld %p, 0
+  mach.sd %a, %p, -2048
+  %next = mach.addi %p, 8
   mach.bne %next, %end, ^loop(%next : !mach.x), ^done
 ^done:
   mach.ret()
@@ -206,5 +221,42 @@ mach.func @spill_slot_is_private : (!prim.ptr, i64) -> i64 convention<inputs = [
   mach.sd [a1, sp], 0 object 0
   mach.ld [a2 = a0], 0
   mach.addi [a0 = a2], 1
+  mach.ret [a0]
+}
+
+// A product needs a cycle in which no integer register is written, three before it is read.
+// CHECK-LABEL: @frees_the_write_port
+mach.func @frees_the_write_port : (i64, i64) -> i64 convention<inputs = ["a0", "a1"], outputs = ["a0"]> frame<allocated, size = 0> {
+  // CHECK:      mach.mulw
+  // CHECK:      mach.fmv.d [ft11 = ft11]
+  // CHECK-NEXT: mach.xor
+  // CHECK-NEXT: mach.slli
+  // CHECK-NEXT: mach.add
+  mach.mulw [a2 = a0, a1]
+  mach.slli [a1 = a1], 1
+  mach.xor [a1 = a1, a0]
+  mach.slli [a1 = a1], 1
+  mach.xor [a1 = a1, a0]
+  mach.slli [a1 = a1], 1
+  mach.add [a0 = a1, a2]
+  mach.ret [a0]
+}
+
+// CHECK-LABEL: @no_filler_in_a_stall
+// CHECK-NOT:   fmv.d
+mach.func @no_filler_in_a_stall : (i64, i64) -> i64 convention<inputs = ["a0", "a1"], outputs = ["a0"]> frame<allocated, size = 0> {
+  mach.mulw [a2 = a0, a1]
+  mach.add [a0 = a1, a2]
+  mach.ret [a0]
+}
+
+// CHECK-LABEL: @waits_for_a_store
+mach.func @waits_for_a_store : (!prim.ptr, i64) -> i64 convention<inputs = ["a0", "a1"], outputs = ["a0"]> frame<allocated, size = 0> {
+  // CHECK:      mach.sb
+  // CHECK-NEXT: mach.addi [zero = zero], 0
+  // CHECK-NEXT: mach.addi [zero = zero], 0
+  // CHECK-NEXT: mach.ld
+  mach.sb [a1, a0], 1
+  mach.ld [a0 = a0], 0
   mach.ret [a0]
 }
