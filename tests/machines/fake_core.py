@@ -19,8 +19,15 @@ FLOW = {"j": Role.JUMP, "jr": Role.JUMP, "jal": Role.CALL, "jalr": Role.CALL, "r
 WRITE, EXIT = 64, 93
 
 
-def decode(address, code):
-    """A slot, and the offset if it accesses memory. Capstone knows no extensions, so neither does this core."""
+def decode_extension(address, word):
+    """Neither capstone nor unicorn knows Zba or Zbb. Such an instruction takes its time, but computes nothing."""
+    timing_class = "mach.sh1add" if word & 0xFE00707F == 0x20002033 else "alu"
+    written, read = INTEGER_REGISTERS[word >> 7 & 31], INTEGER_REGISTERS[word >> 15 & 31]
+    return Slot(address, 4, "extension", timing_class, (read,), written), 0
+
+
+def decode(address, code, machine):
+    """A slot, and the offset if it accesses memory."""
     for _, _, spelling, text in DISASSEMBLER.disasm_lite(code, address):
         registers = tuple(word for word in re.findall(r"\b[a-z]\w+", text) if word in REGISTERS)
         if spelling in FLOW:
@@ -38,7 +45,9 @@ def decode(address, code):
         written, *read = registers or ("zero",)
         role = Role.LOAD if row.size else Role.COMPUTE
         return Slot(address, 4, spelling, row.timing, tuple(read), written, role, row.size), offset
-    raise RunError("illegal instruction")
+    if not machine.extensions:
+        raise RunError("illegal instruction")
+    return decode_extension(address, int.from_bytes(code, "little"))
 
 
 class FakeCore:
@@ -76,7 +85,7 @@ class FakeCore:
             slot, accessed, bits = self.last
             self.core.issue(slot, accessed, bits, None if address == slot.address + 4 else address)
         if address not in self.decoded:
-            self.decoded[address] = decode(address, bytes(emulator.mem_read(address, 4)))
+            self.decoded[address] = decode(address, bytes(emulator.mem_read(address, 4)), self.machine)
         slot, offset = self.decoded[address]
         early_exit = self.machine.timing[slot.timing_class].early_exit
         bits = early_exit and deciding_bits(early_exit, slot.spelling, [self.read(name) for name in slot.reads])
@@ -84,6 +93,8 @@ class FakeCore:
         self.last = slot, accessed, bits
         if slot.spelling in ("csrr", "rdcycle"):
             emulator.reg_write(riscv_const.UC_RISCV_REG_X0 + INTEGER_REGISTERS.index(slot.writes), self.core.cycle)
+            emulator.reg_write(riscv_const.UC_RISCV_REG_PC, address + 4)
+        elif slot.spelling == "extension":
             emulator.reg_write(riscv_const.UC_RISCV_REG_PC, address + 4)
         elif slot.spelling == "ecall" and self.linux and self.read("a7") == WRITE:
             self.output += emulator.mem_read(self.read("a1"), self.read("a2"))

@@ -31,10 +31,11 @@ def test_the_command_recovers_a_bare_metal_core(tmp_path, monkeypatch):
 
     found = load_machine(output)
     assert found.name == "mine"
-    for table in ("core", "units", "branches", "predictor", "store_to_load", "instruction_cache", "extensions"):
+    for table in ("core", "units", "branches", "predictor", "store_to_load", "extensions"):
         assert getattr(found, table) == getattr(truth, table), table
-    assert replace(found.data_cache, miss=0) == replace(truth.data_cache, miss=0)
-    assert found.data_cache.miss == pytest.approx(truth.data_cache.miss, abs=2)
+    for cache, real in ((found.data_cache, truth.data_cache), (found.instruction_cache, truth.instruction_cache)):
+        assert replace(cache, miss=real.miss) == real
+        assert cache.miss == pytest.approx(real.miss, abs=2)  # eviction is random, so a few accesses always hit
     # A divider's table has a step every four bits, and so cannot give back the latency between two steps.
     for name in truth.timing.keys() - {"div", "div_word", "atomic"}:
         assert found.timing[name] == truth.timing[name], name
@@ -60,6 +61,14 @@ def test_the_ports_of_a_dual_issue_core_under_linux():
     assert survey.uses["mul"] == survey.uses["fma_double"] == survey.uses["branch"] == [Use("fmove_port")]
     assert survey.uses["div"] == [Use("divider", 65)]
     assert flow.counter_bits(bench, truth.branches.mispredict) == 2
+
+
+def test_extensions_are_found_and_timed_by_the_instruction():
+    bench = connect(FakeCore(load_machine("spacemit-x60")), [BareMetal(repeats=2)])
+    extensions = results.extensions(bench)
+    assert extensions == ("zba", "zbb")
+    latency = results.latencies(bench, samples(extensions))
+    assert (latency["mach.sh1add"], latency["mach.rori"], latency["fma_double"]) == (2, 1, 6)
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ _FLOW = (Role.BRANCH, Role.JUMP, Role.CALL, Role.RETURN)
 _FORGET_AFTER = 1 << 12
 
 
-@dataclass
+@dataclass(slots=True)
 class _Result:
     """A value on its way to a register."""
 
@@ -69,15 +69,18 @@ class Core:
         if self._issued >= self.machine.issue_width and not fused:
             self.cycle, self._issued = self.cycle + 1, 0
         arrival, cause = self._fetcher.fetch(slot, self.cycle - (not self._issued))
-        self._wait(self._blamed or slot, arrival, cause)
+        if arrival > self.cycle:
+            self._wait(self._blamed or slot, arrival, cause)
         if not fused:
             self._wait_for_registers(slot)
-            self._wait_for_units(slot, timing)
+            if timing.uses or timing.needs_idle_port:
+                self._wait_for_units(slot, timing)
         missed = self._access(slot, address) if slot.width else 0
         extra = 0 if timing.early_exit is None or bits is None else timing.early_exit.latency(bits) - timing.latency
         if not fused:
             self._issued += 1
-            self._reserve(timing, extra)
+            if timing.uses:
+                self._reserve(timing, extra)
         if slot.writes is not None:
             self._write(slot.writes, _Result(slot.timing_class, timing, self.cycle + extra + missed, 0, missed > 0))
         mispredicted = slot.role in _FLOW and self._fetcher.resolve(slot, self.cycle, target)
@@ -98,8 +101,10 @@ class Core:
 
     def _wait_for_registers(self, slot: Slot) -> None:
         for operand, register in enumerate(slot.reads):
-            if (result := self._results.get(register)) is not None:
-                ready = result.start + self.machine.latency(result.timing_class, slot.timing_class, operand)
+            if (result := self._results.get(register)) is None:
+                continue
+            ready = result.start + self.machine.latency(result.timing_class, slot.timing_class, operand)
+            if ready + result.port_wait > self.cycle:
                 self._wait(slot, ready, Stall.DATA_MISS if result.missed else Stall.OPERAND)
                 self._wait(slot, ready + result.port_wait, Stall.WRITE_PORT)
         if slot.writes is not None and (result := self._results.get(slot.writes)) and result.timing.holds_result:
