@@ -17,6 +17,7 @@ from stretto.dialects import prim, types
 from stretto.dialects.loop import LoopOp
 
 Accessor = prim.LoadOp | prim.StoreOp
+WIDEST_SPREAD = 1 << 16
 ZERO, ONE = Polynomial.of(0), Polynomial.of(1)
 
 
@@ -27,6 +28,8 @@ class Affine(NamedTuple):
     strides: tuple[Polynomial, ...]
     exact: bool
     """It holds in the integers, and not only modulo 2**64."""
+    spread: int = 0
+    """The address may be this many bytes higher, as `table[byte]` is."""
 
 
 def affine_address(op: Accessor, nest: Sequence[LoopOp], evolution: Evolution) -> Affine | None:
@@ -37,8 +40,12 @@ def affine_address(op: Accessor, nest: Sequence[LoopOp], evolution: Evolution) -
         for loop in nest:
             start, stride = start.split(evolution.variable(loop.iteration))
             strides.append(stride)
-        if all(evolution.is_invariant(part, nest[0]) for part in (start, *strides)):
-            return Affine(start, tuple(strides), reading is Reading.SIGNED)
+        steady = Polynomial(
+            {term: n for term, n in start.terms.items() if evolution.is_invariant(Polynomial({term: n}), nest[0])}
+        )
+        low, high = (start - steady).range(evolution.range_of)
+        if high - low <= WIDEST_SPREAD and all(evolution.is_invariant(stride, nest[0]) for stride in strides):
+            return Affine(steady + low, tuple(strides), reading is Reading.SIGNED, high - low)
     return None
 
 
@@ -71,7 +78,7 @@ def sweeps_of(
             irregular.append(op)
             continue
         low, address = address.start.offset, address._replace(start=address.start.symbolic)
-        high = low + types.byte_size(op.accessed_type)
+        high = low + address.spread + types.byte_size(op.accessed_type)
         sweep = sweeps.setdefault((address, type(op)), Sweep(address, low, high))
         sweep.low, sweep.high = min(sweep.low, low), max(sweep.high, high)
         sweep.ops.append(op)

@@ -89,6 +89,14 @@ def latch_of(loop: LoopOp) -> Latch | None:
     return Latch(branch, next_ops[0], leave.first_op)
 
 
+def runs_to_its_count(loop: LoopOp) -> bool:
+    """Whether it is an innermost counted loop that nothing ends early."""
+    if loop.last is None or latch_of(loop) is None or loop.inner_loops() or len(loop.exit_ops()) > 1:
+        return False
+    ops = (op for block in loop.body.blocks for op in block.ops)
+    return not any(may_not_return(op) or type(op) is cfg.UnreachableOp for op in ops)
+
+
 def straight_latch(loop: LoopOp) -> Latch | None:
     """The latch of a counted loop whose body is one block, every op of which runs in every iteration."""
     latch = latch_of(loop) if loop.last is not None else None

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 from xdsl.ir import Operation, SSAValue
 
+from stretto.analysis.evolution import Evolution, is_tracked
+from stretto.analysis.graph import FlowGraph
+from stretto.analysis.nests import latch_of
 from stretto.dialects import cfg, prim, types
 from stretto.dialects.loop import InductionOp, LoopOp
 from stretto.ir.builder import constant_of
@@ -76,12 +79,32 @@ def latency_of(op: Operation, machine: Machine) -> int:
     return count and machine.latency(timing_class(op)) + count - 1
 
 
+def issue_slots(op: Operation, machine: Machine) -> int:
+    """Its instructions, and the bubbles that a result which waits for the write port leaves."""
+    count = instructions_for(op)
+    return count + (machine.core.write_back if count and machine.timing[timing_class(op)].needs_idle_port else 0)
+
+
+def reduced_body(loop: LoopOp, evolution: Evolution) -> list[Operation]:
+    """The ops of an innermost loop that are neither index arithmetic nor the exit test."""
+
+    def is_index(op: Operation) -> bool:
+        tracked = len(op.results) == 1 and is_tracked(op.results[0])
+        return tracked and evolution.linear(evolution.of(op.results[0]), loop) is not None
+
+    latch = latch_of(loop)
+    ops = (op for block in FlowGraph(loop.body).blocks for op in block.ops)
+    return [op for op in ops if not is_index(op) and (latch is None or op is not latch.branch)]
+
+
 @dataclass(frozen=True)
 class Timing:
-    """Of one iteration of a straight body, in cycles."""
+    """Of one iteration of an innermost loop, as if all its blocks ran, in cycles."""
 
     issue: float
-    """To issue its instructions, or to pass them through an unpipelined unit."""
+    """To issue its instructions."""
+    blocking: float
+    """To pass them through the units that are not pipelined."""
     recurrence: int
     """The longest path from a carried value to its own next value."""
     critical_path: int
@@ -101,4 +124,6 @@ def timing_of(loop: LoopOp, ops: Sequence[Operation], machine: Machine) -> Timin
     cycles = [finish_times({value: 0}, from_anywhere=False).get(following, 0) for value, following in pairs]
     blocking = sum(busy for op in ops if latency[op] and (busy := machine.occupancy(timing_class(op))) > 1)
     longest = max(finish_times({}, from_anywhere=True).values(), default=0) + 1
-    return Timing(max(size_of(ops) / machine.issue_width, blocking), max(cycles, default=0), longest)
+    return Timing(
+        sum(issue_slots(op, machine) for op in ops) / machine.issue_width, blocking, max(cycles, default=0), longest
+    )

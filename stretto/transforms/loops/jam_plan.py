@@ -18,7 +18,7 @@ from stretto.analysis.dependence import (
     conflict,
     sweeps_of,
 )
-from stretto.analysis.evolution import Evolution, is_tracked
+from stretto.analysis.evolution import Evolution
 from stretto.analysis.graph import FlowGraph
 from stretto.analysis.inequalities import Condition
 from stretto.analysis.nests import Latch, inductions_of, is_inside, latch_of, may_not_return, straight_latch
@@ -27,11 +27,13 @@ from stretto.dialects import cfg, prim, types
 from stretto.dialects.loop import InductionOp, LoopOp
 from stretto.ir.builder import constant_of
 from stretto.machines.model import machine_of
-from stretto.transforms.loops.costs import instructions_for, size_of, timing_of
+from stretto.transforms.loops.costs import issue_slots, reduced_body, size_of, timing_of
 from stretto.transforms.loops.version import Independence
 from stretto.transforms.loops.workspace import Workspace
 
 LEAST_GAIN = 0.17
+ENTRY_SHARE = 0.75
+"""What starting and leaving the inner loop costs each of its iterations, in cycles."""
 MOST_ACCESSES = 32
 REGISTERS = 22
 """For the values that the copies keep through the inner loop, in each register class."""
@@ -133,18 +135,8 @@ def best_factor(nest: Nest, evolution: Evolution, budget: int) -> int | str:
     return "it would be too large, or run out of registers"
 
 
-def _work(nest: Nest, evolution: Evolution) -> list[Operation]:
-    """The inner ops that strength reduction will leave."""
-
-    def is_index(op: Operation) -> bool:
-        integer = op.results and is_tracked(op.results[0])
-        return bool(integer) and evolution.linear(evolution.of(op.results[0]), nest.inner) is not None
-
-    return [op for op in nest.within if isinstance(op, Operation) and type(op) is not prim.ICmpOp and not is_index(op)]
-
-
 def _fits(nest: Nest, factor: int, evolution: Evolution, budget: int) -> bool:
-    work = _work(nest, evolution)
+    work = reduced_body(nest.inner, evolution)
     own = {
         value
         for op in work
@@ -162,14 +154,14 @@ def _fits(nest: Nest, factor: int, evolution: Evolution, budget: int) -> bool:
 
 def _cycles(nest: Nest, factor: int, evolution: Evolution) -> float:
     """An estimate for one iteration of the original inner loop."""
-    machine, work = machine_of(nest.outer), _work(nest, evolution)
+    machine, work = machine_of(nest.outer), reduced_body(nest.inner, evolution)
     timing = timing_of(nest.inner, work, machine)
     cells: set[tuple[Polynomial, Polynomial, type]] = set()
     count = 0
     for op in work:
         address = affine_address(op, [nest.outer, nest.inner], evolution) if isinstance(op, Accessor) else None
-        if address is None:
-            count += factor * instructions_for(op)
+        if address is None or address.spread:
+            count += factor * issue_slots(op, machine)
         else:
             across, along = address.strides
             cells.update((address.start + across * copy, along, type(op)) for copy in range(factor))
@@ -177,8 +169,8 @@ def _cycles(nest: Nest, factor: int, evolution: Evolution) -> float:
     count += sum(
         not (along and kind is prim.LoadOp and (start + along, along, kind) in cells) for start, along, kind in cells
     )
-    blocked = timing.issue * factor if timing.issue > size_of(work) else 0
-    return max((count + 1) / machine.issue_width, blocked, timing.recurrence) / factor
+    steady = max((count + 1) / machine.issue_width, timing.blocking * factor, timing.recurrence)
+    return (steady + ENTRY_SHARE) / factor
 
 
 def independences(nest: Nest, factor: int, aliases: AliasAnalysis, workspace: Workspace) -> list[Independence] | str:

@@ -13,7 +13,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 
 from stretto.analysis.alias import AliasAnalysis
 from stretto.analysis.dependence import Accessor
-from stretto.analysis.nests import loop_name, straight_latch
+from stretto.analysis.nests import loop_name, runs_to_its_count
 from stretto.analysis.polynomial import Polynomial
 from stretto.dialects import prim, types
 from stretto.dialects.loop import LoopOp
@@ -22,6 +22,7 @@ from stretto.ir.builder import Builder
 from stretto.remarks import remark
 from stretto.transforms.loops.base import LoopPass
 from stretto.transforms.loops.body import Body, is_ahead
+from stretto.transforms.loops.costs import reduced_body
 from stretto.transforms.loops.unroll import most_copies
 from stretto.transforms.loops.workspace import Workspace, workable_loops
 
@@ -56,32 +57,27 @@ class Reuse(LoopPass):
         aliases = AliasAnalysis(function)
         for loop in workable_loops(function):
             body = Body(loop)
-            if straight_latch(loop) is not None and not loop.hints.remainder and 1 < len(body.effects) <= MOST_ACCESSES:
+            if runs_to_its_count(loop) and not loop.hints.remainder and 1 < len(body.effects) <= MOST_ACCESSES:
                 _reuse(body, aliases, Workspace())
 
 
 def _reuse(body: Body, aliases: AliasAnalysis, workspace: Workspace) -> None:
     loop = body.loop
     streams = _streams(body, workspace)
-    sources = {
-        stream: {load: source for load in offsets if (source := _source(load, stream, offsets, body, aliases))}
-        for stream, offsets in streams.items()
-    }
-    removed = {load for found in sources.values() for load in found}
-    copies = most_copies(loop, [op for op in loop.header.ops if op not in removed])
-    ages = {stream: sum(source.age for source in found.values()) for stream, found in sources.items()}
-    if max(ages.values(), default=0) >= copies or sum(ages.values()) > MOST_CARRIED:
-        sources = {stream: {op: at for op, at in found.items() if not at.age} for stream, found in sources.items()}
-    carried = {
-        load: _carry(load, source, stream.start + streams[stream][load], stream.step, body, workspace)
-        for stream, found in sources.items()
-        for load, source in found.items()
-    }
+    places = {op: stream for stream, offsets in streams.items() for op in offsets}
+    sources = {op: source for op, at in places.items() if (source := _source(op, at, streams[at], body, aliases))}
+    work = [op for op in reduced_body(loop, workspace.evolution) if op not in sources]
+    longest = max((_held_for(load, sources) for load in sources), default=0)
+    if longest >= most_copies(loop, work) or sum(source.age for source in sources.values()) > MOST_CARRIED:
+        sources = {load: source for load, source in sources.items() if not source.age}
+    carried: dict[Accessor, SSAValue | None] = {}
+    for load, source in sources.items():
+        stream = places[load]
+        carried[load] = _carry(load, source, stream.start + streams[stream][load], stream.step, body, workspace)
     # Backwards, because a source may itself be an earlier load that goes.
-    all_sources = {load: source for found in sources.values() for load, source in found.items()}
-    for op in reversed(body.effects):
+    for op in reversed(body.ops()):
         if type(op) is prim.LoadOp and op in carried:
-            edit.replace(op, carried[op] or _value_of(all_sources[op].op))
+            edit.replace(op, carried[op] or _value_of(sources[op].op))
     dead = [store for offsets in streams.values() for store in _overwritten(offsets, loop, aliases)]
     for store in dead:
         edit.erase(store)
@@ -89,10 +85,18 @@ def _reuse(body: Body, aliases: AliasAnalysis, workspace: Workspace) -> None:
         remark(loop, f"{loop_name(loop)}: {len(carried)} loads reuse a value, and {len(dead)} stores are overwritten")
 
 
+def _held_for(load: Accessor, sources: dict[Accessor, Source]) -> int:
+    """How many iterations before the load its value really comes from memory, or from a store."""
+    age = 0
+    while load in sources:
+        load, age = sources[load].op, age + sources[load].age
+    return age
+
+
 def _streams(body: Body, workspace: Workspace) -> dict[Stream, dict[Accessor, int]]:
     """Only streams whose accesses either coincide or are apart."""
     streams: dict[Stream, dict[Accessor, int]] = {}
-    for op in body.effects:
+    for op in (op for block in body.blocks if body.runs_every_iteration(block) for op in block.ops):
         if isinstance(op, Accessor) and (
             at := workspace.evolution.linear(workspace.evolution.of(op.address), body.loop)
         ):

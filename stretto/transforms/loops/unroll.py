@@ -13,9 +13,9 @@ from dataclasses import dataclass, replace
 
 from xdsl.ir import Block, Operation, SSAValue
 
-from stretto.analysis.evolution import Evolution, loop_counted_by
-from stretto.analysis.nests import Latch, inductions_of, is_inside, latch_of, loop_name, straight_latch
-from stretto.dialects import prim
+from stretto.analysis.evolution import Evolution
+from stretto.analysis.nests import Latch, inductions_of, is_inside, latch_of, loop_name, loops_around, runs_to_its_count
+from stretto.dialects import cfg, prim
 from stretto.dialects.cfg import Edge
 from stretto.dialects.loop import LoopOp
 from stretto.dialects.target import target_of
@@ -32,16 +32,19 @@ from stretto.transforms.loops.copying import (
     likely,
     open_exits,
 )
-from stretto.transforms.loops.costs import size_of, timing_of
+from stretto.transforms.loops.costs import reduced_body, size_of, timing_of
+from stretto.transforms.loops.expander import Expander
 from stretto.transforms.loops.lowering import carry_inductions
 from stretto.transforms.loops.workspace import workable_loops
 from stretto.transforms.scalar.dead_code import erase_dead_code
 
-BUDGET = {2: 48, 3: 128}
+BUDGET = {2: 48, 3: 144}
 """Instructions that the unrolled body may take, by optimisation level."""
 GREATEST_FACTOR = {2: 4, 3: 8}
-LEAST_GAIN = {2: 0.12, 3: 0.06}
-"""The share of an iteration's time that doubling the body must save."""
+PRICE = {2: 0.005, 3: 0.0015}
+"""The share of an iteration's time that each added instruction must save."""
+MOST_BRANCHES = 4
+MOST_EXIT_SHARE = 0.2
 PRAGMA_BUDGET = 16384
 PRAGMA_DEFAULT = 4
 
@@ -54,8 +57,10 @@ def most_copies(loop: LoopOp, ops: Sequence[Operation]) -> int:
     """The largest factor that a body of these ops may be unrolled by, going by its size."""
     if loop.hints.unroll > 0:
         return loop.hints.unroll
-    moving = (op for op in ops if not isinstance(op, prim.PtrAddOp | prim.ShlOp))
-    fitting = max(BUDGET[_level(loop)] // max(size_of(moving), 1), 1)
+    fitting = max(BUDGET[_level(loop)] // max(size_of(ops), 1), 1)
+    # Each copy of a branch takes an entry in the branch predictor, and has to be learnt by itself.
+    branches = sum(type(op) is cfg.CondBrOp for op in ops)
+    fitting = min(fitting, max(MOST_BRANCHES // branches, 1)) if branches else fitting
     return min(1 << fitting.bit_length() - 1, GREATEST_FACTOR[_level(loop)])
 
 
@@ -72,12 +77,18 @@ class Unroll(LoopPass):
         erase_dead_code(function.body)
         evolution = Evolution()
         plans = [(loop, self._factor(loop, evolution)) for loop in workable_loops(function)]
+        expander = Expander(evolution)
+        trips = {
+            loop: expander.before(loop, evolution.of(loop.last) + 1)
+            for loop, factor in plans
+            if loop.last and isinstance(factor, int)
+        }
         for loop, factor in plans:
             if isinstance(factor, str):
                 remark(loop, f"{loop_name(loop)}: not unrolled, because {factor}")
             else:
                 remark(loop, f"{loop_name(loop)}: unrolled by {factor}")
-                _unroll(loop, factor)
+                _unroll(loop, factor, trips[loop])
 
     def _factor(self, loop: LoopOp, evolution: Evolution) -> int | str:
         asked = loop.hints.unroll
@@ -90,40 +101,43 @@ class Unroll(LoopPass):
         if asked or (self.factor and not loop.inner_loops()):
             factor = max(asked if asked > 1 else self.factor or PRAGMA_DEFAULT, 2)
             return factor if factor * len(nested_ops(loop.body)) <= PRAGMA_BUDGET else "it would be too large"
-        if straight_latch(loop) is None or any(type(op) is prim.CallOp for op in loop.header.ops):
-            return "its body has branches or calls"
+        if not runs_to_its_count(loop) or any(type(op) in (prim.CallOp, cfg.SwitchOp) for op in nested_ops(loop.body)):
+            return "it holds a loop, a call, a switch or another exit"
         factor = _best_factor(loop, evolution)
         return factor if factor > 1 else "that would gain too little"
 
 
 def _best_factor(loop: LoopOp, evolution: Evolution) -> int:
     assert loop.last is not None
-    machine, ops = machine_of(loop), list(loop.header.ops)
+    machine, ops = machine_of(loop), reduced_body(loop, evolution)
     timing = timing_of(loop, ops, machine)
-    steps = [constant_of(op.step) for op in inductions_of(loop) if op.result.first_use is not None]
-    # Variables that only address memory or end the loop are stepped once for all the copies.
-    overhead = (1 + sum(step is not None for step in steps)) / machine.issue_width
-    work = max(timing.issue - 1, 1) + steps.count(None) - (0 if timing.issue > size_of(ops) else _own_steps(loop))
+    # A variable that only addresses memory or ends the loop is stepped once for all the copies, if by a constant.
+    inductions = [op for op in inductions_of(loop) if op.result.first_use is not None]
+    counted = {value for op in ops for value in op.operands[isinstance(op, prim.AccessOp) :]}
+    folded = sum(constant_of(op.step) is not None and op.result not in counted for op in inductions)
+    overhead = (1 + folded) / machine.issue_width
+    work = timing.issue + (len(inductions) - folded) / machine.issue_width
     passed_on = sum(value in loop.carried or type(value.owner) is prim.LoadOp for value in loop.next_ops()[0].operands)
     rotation = _longest_rotation(loop)
 
     def cycles(factor: int) -> float:
         issue = work * factor + overhead + (passed_on if factor <= rotation else 0)
-        # What one copy cannot hide of its own latencies, pipelining hides only in part.
-        exposed = max(timing.critical_path - 0.6 * issue, 0) / 2
-        return max(issue + exposed, timing.recurrence * factor) / factor
+        # Pipelining hides the latencies that the copies cannot, but pays for it on every entry.
+        exposed = max(timing.critical_path - 0.6 * issue, 0) / 4
+        return max(issue + exposed, timing.recurrence * factor, timing.blocking * factor) / factor
 
     last = evolution.of(loop.last)
     limit = most_copies(loop, ops)
-    if any(
-        loop_counted_by(evolution.unknowns[variable].value) or evolution.depth_of(variable)
-        for variable in last.variables
-    ):
-        limit = min(limit, 4)  # a count that changes from run to run is often short
+    # A count that changes from one run of the loop to the next is often short.
+    if varies := any(map(evolution.depth_of, last.variables)):
+        limit = min(limit, 4)
     trips = last.constant + 1 if last.constant is not None and last.constant >= 0 else None
+    minor = varies or any(outer.hints.remainder for outer in loops_around(loop.block))
+    price = PRICE[_level(loop)] * (2 if minor else 1)
     factor = 1
     while 2 * factor <= min(limit, (trips or 1 << 32) // 2):
-        if cycles(2 * factor) > (1 - LEAST_GAIN[_level(loop)]) * cycles(factor) and factor > rotation:
+        least_gain = price * size_of(ops) * factor * (1 if trips else 2)
+        if cycles(2 * factor) > (1 - least_gain) * cycles(factor) and factor > rotation:
             break
         factor *= 2
     if trips and factor > 2 and trips % factor:
@@ -132,12 +146,6 @@ def _best_factor(loop: LoopOp, evolution: Evolution) -> int:
         )
         factor = next((each for each in near if trips % each == 0), factor)
     return factor
-
-
-def _own_steps(loop: LoopOp) -> int:
-    """The increments that are already ops of the body."""
-    users = ((op, use.operation) for op in inductions_of(loop) for use in op.result.uses)
-    return sum(size_of([user]) for op, user in users if tuple(user.operands) == (op.result, op.step))
 
 
 def _longest_rotation(loop: LoopOp) -> int:
@@ -153,16 +161,17 @@ def _longest_rotation(loop: LoopOp) -> int:
     return longest
 
 
-def _unroll(loop: LoopOp, factor: int) -> None:
-    last = loop.last
+def _unroll(loop: LoopOp, factor: int, trips: SSAValue) -> None:
+    last, whole = loop.last, runs_to_its_count(loop)
     carry_inductions(loop)
     forget_inner_scopes(loop)
     latch = latch_of(loop)
     assert last is not None and latch is not None
     joins = open_exits(loop)
     builder = Builder(detach_from_preheader(loop))
-    if straight_latch(loop) is None:
+    if not whole:
         last = builder.op(prim.FreezeOp, last)  # it may be poison if the latch is never reached
+        trips = builder.op(prim.AddOp, last, 1)
     # What leaves at the latch rides along with the carried values, in case the loop itself is skipped.
     produced = [*latch.next.operands]
     produced += [
@@ -172,7 +181,7 @@ def _unroll(loop: LoopOp, factor: int) -> None:
         *loop.initial,
         *(builder.insert(prim.UndefOp.of((), [v.type])).result for v in produced[len(loop.initial) :]),
     ]
-    left_over = _left_over(builder, last, factor)
+    left_over = _left_over(builder, last, trips, factor)
     block = builder.block
     for bit in (1 << position for position in range((factor - 1).bit_length())):
         known = constant_of(left_over)
@@ -181,18 +190,19 @@ def _unroll(loop: LoopOp, factor: int) -> None:
             block = _run_if(test, block, state, [Iteration(loop) for _ in range(bit)], produced, latch, joins)
             builder, state = Builder(block), list[SSAValue](block.args)
     leaving = [state[produced.index(value)] if value in produced else value for value in latch.exit.operands]
-    enough = builder.icmp("uge", last, factor - 1)
+    # A count of 2**64 wraps to zero, but only a loop with another exit could ever finish it.
+    enough = builder.icmp("uge", trips, factor) if whole else builder.icmp("uge", last, factor - 1)
     builder.insert(likely(enough, Edge(loop.block), Edge(joins[latch.exit.number], leaving), 0.85))
     loop.set_operands(state[: len(loop.carried)], None)
     _repeat_body(loop, latch, factor)
 
 
-def _left_over(builder: Builder, last: SSAValue, factor: int) -> SSAValue:
+def _left_over(builder: Builder, last: SSAValue, trips: SSAValue, factor: int) -> SSAValue:
     """A value whose low bits are the trip count modulo the factor."""
     if (known := constant_of(last)) is not None:
         return builder.constant((known % (1 << 64) + 1) % factor)
     if factor.bit_count() == 1:
-        return builder.op(prim.AddOp, last, 1)
+        return trips
     return builder.op(prim.URemOp, builder.op(prim.AddOp, builder.op(prim.URemOp, last, factor), 1), factor)
 
 
@@ -232,3 +242,8 @@ def _repeat_body(loop: LoopOp, latch: Latch, factor: int) -> None:
     erase_blocks([latch.exit.block])
     merge_straight_blocks(loop.body.blocks)
     loop.hints = replace(loop.hints, unroll=0, unrolled=factor)
+    final = latch_of(loop)
+    if final is not None and final.branch.flow.probabilities:
+        leaves = round(min(final.branch.flow.probabilities[final.continues_if] * factor, MOST_EXIT_SHARE), 6)
+        shares = round(1 - leaves, 6), leaves
+        final.branch.update_flow(probabilities=shares if final.continues_if else shares[::-1])

@@ -16,7 +16,7 @@ from xdsl.ir import SSAValue
 from stretto.analysis.alias import AliasAnalysis
 from stretto.analysis.dependence import ONE, ZERO, Conflict, Move, Sweep, any_iterations, conflict, sweeps_of
 from stretto.analysis.inequalities import Facts
-from stretto.analysis.nests import loop_name, straight_latch
+from stretto.analysis.nests import is_inside, loop_name, runs_to_its_count, straight_latch
 from stretto.analysis.polynomial import Polynomial
 from stretto.dialects import prim
 from stretto.dialects.cfg import Edge
@@ -26,12 +26,18 @@ from stretto.ir.edit import ValueMap, new_block
 from stretto.machines.model import machine_of
 from stretto.remarks import remark
 from stretto.transforms.loops.base import LoopPass
+from stretto.transforms.loops.body import Body
 from stretto.transforms.loops.copying import copy_loop, detach_from_preheader, fresh_scopes, likely, open_exits
-from stretto.transforms.loops.costs import timing_of
+from stretto.transforms.loops.costs import reduced_body, timing_of
 from stretto.transforms.loops.workspace import Workspace, workable_loops
 
 MOST_SWEEPS = 24
+LONGEST_SWEEP = 1 << 48
+LARGEST = 200
 FEWEST_TRIPS = 8
+"""A constant trip count below this is not worth a test."""
+SHORT = 4
+"""A count below this at run time goes straight to the plain loop."""
 
 
 @dataclass(frozen=True)
@@ -56,9 +62,9 @@ class Version(LoopPass):
 
     def transform(self, function: prim.FuncOp) -> None:
         aliases, workspace, scopes = AliasAnalysis(function), Workspace(), fresh_scopes(function)
-        plans: list[tuple[LoopOp, list[Independence], SSAValue | None]] = []
+        plans: list[tuple[LoopOp, list[Independence], list[SSAValue]]] = []
         for loop in workable_loops(function):
-            if straight_latch(loop) is None or loop.hints.remainder:
+            if not runs_to_its_count(loop) or loop.hints.remainder:
                 continue
             found = list(_independences(loop, aliases, workspace))
             tests = list(dict.fromkeys(each.unless for each in found if each.unless is not None))
@@ -68,10 +74,10 @@ class Version(LoopPass):
             if found:
                 proved = sum(each.unless is None for each in found)
                 remark(loop, f"{loop_name(loop)}: {proved} pairs proved apart, {len(tests)} tested at run time")
-                plans.append((loop, found, build_test(loop, tests, workspace) if tests else None))
-        for loop, found, test in plans:
-            if test is not None:
-                _add_fallback(loop, test)
+                plans.append((loop, found, _guards(loop, tests, workspace) if tests else []))
+        for loop, found, guards in plans:
+            if guards:
+                _add_fallback(loop, guards)
             declare(loop, found, scopes)
 
     def _why_not_test(self, loop: LoopOp, tests: list[Conflict], workspace: Workspace) -> str | None:
@@ -80,18 +86,32 @@ class Version(LoopPass):
             return f"it needs {len(tests)} tests"
         if 0 <= (workspace.evolution.of(loop.last).constant or FEWEST_TRIPS) < FEWEST_TRIPS - 1:
             return "it is too short"
-        timing = timing_of(loop, list(loop.header.ops), machine_of(loop))
-        return "overlapping its iterations would gain little" if 2 * timing.critical_path < timing.issue else None
+        timing = timing_of(loop, reduced_body(loop, workspace.evolution), machine_of(loop))
+        if timing.issue > LARGEST:
+            return "it is too large to copy"
+        loads = [op for op in Body(loop).effects if type(op) is prim.LoadOp]
+        if 2 * timing.critical_path < timing.issue and all(is_inside(op.address, loop) for op in loads):
+            return "overlapping its iterations would gain little"
+        return None
 
 
 def _independences(loop: LoopOp, aliases: AliasAnalysis, workspace: Workspace) -> Iterator[Independence]:
-    accesses = [op for op in loop.header.ops if isinstance(op, prim.LoadOp | prim.StoreOp)]
-    if not any(type(op) is prim.StoreOp for op in accesses):
+    body = Body(loop)
+    accesses = [op for op in body.ops() if isinstance(op, prim.LoadOp | prim.StoreOp)]
+    if len(accesses) > 4 * MOST_SWEEPS or not any(type(op) is prim.StoreOp for op in accesses):
         return
-    sweeps, _ = sweeps_of(accesses, [loop], workspace.evolution)
     facts = workspace.facts_at(loop.block)
-    if len(sweeps) > MOST_SWEEPS or len(accesses) > 4 * MOST_SWEEPS or (last := facts.last_iteration(loop)) is None:
-        return
+    last = facts.last_iteration(loop)
+    assert last is not None
+    sweeps, _ = sweeps_of(accesses, [loop], workspace.evolution)
+
+    def has_true_extent(sweep: Sweep) -> bool:
+        """An access that may be skipped could have a range that wraps round the address space."""
+        if any(body.runs_every_iteration(op.block) for op in sweep.ops):
+            return True
+        return facts.is_within(last * sweep.address.strides[0], (-LONGEST_SWEEP, LONGEST_SWEEP))
+
+    sweeps = list(filter(has_true_extent, sweeps))[:MOST_SWEEPS]
     for first, second in combinations(sweeps, 2):
         stores, other = (first, second) if first.writes else (second, first)
         if stores.may_meet(other, aliases, loop.hints.scopes):
@@ -117,7 +137,17 @@ def _independence(
     return Independence(stores, other, one_way, risk) if wanted and risk.is_testable else None
 
 
-def build_test(loop: LoopOp, risks: Iterable[Conflict], workspace: Workspace) -> SSAValue:
+def _guards(loop: LoopOp, risks: list[Conflict], workspace: Workspace) -> list[SSAValue]:
+    """A count that changes from run to run is often too short to repay the test, so it is looked at first."""
+    assert loop.last is not None
+    evolution, guards = workspace.evolution, list[SSAValue]()
+    trips = evolution.of(loop.last) + 1
+    if any(map(evolution.depth_of, trips.variables)):
+        guards.append(Builder.before(loop).icmp("uge", workspace.expander.before(loop, trips), SHORT))
+    return [*guards, build_test(loop, risks, workspace, surely_run=straight_latch(loop) is not None)]
+
+
+def build_test(loop: LoopOp, risks: Iterable[Conflict], workspace: Workspace, *, surely_run: bool = True) -> SSAValue:
     """True if none of the conflicts arises."""
     expander = workspace.expander
     sides = [(risk.distance - risk.low, risk.high - risk.low) for risk in risks]
@@ -127,17 +157,22 @@ def build_test(loop: LoopOp, risks: Iterable[Conflict], workspace: Workspace) ->
     for count, (past_low, width) in enumerate(sides, 1):
         builder = Builder.before(expander.outermost(loop, *(side for pair in sides[:count] for side in pair)))
         outside = builder.icmp("ugt", expander.before(loop, past_low), expander.before(loop, width))
+        # The address of an access that never runs may be poison; either answer is then right.
+        outside = outside if surely_run else builder.op(prim.FreezeOp, outside)
         passed = outside if passed is None else builder.op(prim.AndOp, passed, outside)
     assert passed is not None
     return passed
 
 
-def _add_fallback(loop: LoopOp, test: SSAValue) -> None:
+def _add_fallback(loop: LoopOp, tests: list[SSAValue]) -> None:
     joins = open_exits(loop)
-    before = detach_from_preheader(loop)
+    block = detach_from_preheader(loop)
     fallback = new_block(loop.successors[-1])
     copy_loop(loop, fallback, joins, ValueMap()).hints = replace(loop.hints, remainder=True)
-    before.add_op(likely(test, Edge(loop.block), Edge(fallback), 0.97))
+    for test in tests:
+        passed = loop.block if test is tests[-1] else new_block(block)
+        block.add_op(likely(test, Edge(passed), Edge(fallback), 0.95))
+        block = passed
 
 
 def declare(loop: LoopOp, found: Iterable[Independence], fresh: Iterator[str]) -> None:
