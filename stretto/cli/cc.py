@@ -218,6 +218,13 @@ class Driver:
             return print_module(module)
         if self.request.emit == "llvm":
             return import_module("stretto.targets.llvm").llvm_ir_of(module)
-        if not self.request.switches.get("relax", True):
+        switches = self.request.switches
+        if not switches.get("relax", True):
             module.body.block.add_op(prim.ModuleAsmOp.of(asm=Asm("\t.option\tnorelax")))
-        return assembly_of(module)
+        wanted = {name: switches.get(name, False) for name in ("verbose-asm", "function-sections", "data-sections")}
+        return assembly_of(
+            module,
+            verbose=wanted["verbose-asm"],
+            function_sections=wanted["function-sections"],
+            data_sections=wanted["data-sections"],
+        )

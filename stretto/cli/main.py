@@ -1,6 +1,5 @@
 """The `stretto` command: picks a subcommand, and turns its errors into messages."""
 
-import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -40,8 +39,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"stretto: error: {problem}\n{_usage()}", file=sys.stderr)
         return BAD_INPUT
     if argv is None:
-        # The IR is millions of long-lived objects, which the collector would otherwise scan again and again.
-        gc.set_threshold(200_000, 20, 20)
+        import_module("stretto.cli.speed").tune_process()
     try:
         return _run(command, arguments)
     except KeyboardInterrupt:

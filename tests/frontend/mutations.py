@@ -3,6 +3,8 @@
 `python -m tests.frontend.mutations COUNT [FILE...]` makes a long run.
 """
 
+import faulthandler
+import os
 import random
 import re
 import sys
@@ -63,24 +65,39 @@ def mutate(text, chance):
     return text
 
 
+def normal_form(text):
+    """None if LLVM rejects it or aborts. Forking is much quicker than the fresh process that the product starts."""
+    reading, writing = os.pipe()
+    if (child := os.fork()) == 0:
+        try:
+            faulthandler.disable()
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+            parsed = binding.parse_assembly(text)
+            parsed.verify()
+            with open(writing, "w", encoding="utf-8") as pipe:
+                pipe.write(str(parsed))
+        finally:
+            os._exit(0)
+    os.close(writing)
+    with open(reading, encoding="utf-8") as pipe:
+        normal = pipe.read()
+    os.waitpid(child, 0)
+    return normal or None
+
+
 def outcome(text, suffix):
-    """`invalid`, `refused` or `read`. LLVM runs in this process here, since starting one each time is slow."""
+    """`invalid`, `refused` or `read`."""
+    module = None
     try:
         if suffix == ".mlir":
             module = read_mlir(text.encode(), "mutant")
-        else:
-            with binding.create_context() as context, binding.parse_assembly(text, context) as parsed:
-                parsed.verify()
-                text = str(parsed)
-    except (RuntimeError, StrettoError):
-        return "invalid"
-    try:
-        if suffix == ".mlir":
             ConvertUpstreamToCfg().apply(Context(), module)
+        elif normal := normal_form(text):
+            module = read_module(normal, lambda *_: None, "mutant")
         else:
-            module = read_module(text, lambda *_: None, "mutant")
+            return "invalid"
     except StrettoError:
-        return "refused"
+        return "invalid" if suffix == ".mlir" and module is None else "refused"
     check_ssa(module)
     print_module(module)
     return "read"

@@ -12,11 +12,14 @@ from xdsl.utils.mlir_lexer import MLIRTokenKind
 
 from stretto.frontend.limits import MAX_NESTING
 
-# xDSL cannot read `symbol(%n)` in a subscript, and a dimension has the same value.
-_SUBSCRIPT = re.compile(r"^[^\"\n]*\baffine\.(?:load|store)\b.*", re.MULTILINE)
-_SYMBOL = re.compile(r"\bsymbol\((%[^)]+)\)")
-# Nor can it read a location that is defined at the end of the file. The line in this file takes its place.
-_LOCATION_ALIAS = re.compile(r"^#loc\d* = loc\(.*| loc\([^()\n]*\)", re.MULTILINE)
+# Spellings that xDSL cannot read, each with a word that betrays it and one that means the same.
+_RESPELLINGS = (
+    # In a subscript a dimension has the same value as a symbol.
+    ("symbol(", r"(?<=[\[( ])symbol\((%[^)]+)\)(?=[^\"\n]*\] : memref)", r"\1"),
+    # A location may be defined at the end of the file. The line in this file takes its place.
+    ("#loc", r"(?m)^#loc\d* = loc\(.*| loc\([^()\n]*\)", ""),
+    ("scf.", r"(scf\.(?:if|for) %[^\"{\n]* -> )([^\"({\n]+?) \{", r"\1(\2) {"),
+)
 
 
 class _NumberedLabel(Token[MLIRTokenKind]):
@@ -29,10 +32,8 @@ class _NumberedLabel(Token[MLIRTokenKind]):
 
 class MLIRParser(Parser):
     def __init__(self, context: Context, text: str, source: str, block_names: dict[Block, str]) -> None:
-        if "symbol(" in text:
-            text = _SUBSCRIPT.sub(lambda line: _SYMBOL.sub(r"\1", line[0]), text)
-        if "#loc" in text:
-            text = _LOCATION_ALIAS.sub("", text)
+        for word, pattern, replacement in _RESPELLINGS:
+            text = re.sub(pattern, replacement, text) if word in text else text
         super().__init__(context, text, source)
         self._block_names = block_names
         self._source = StringAttr(source)

@@ -36,7 +36,6 @@ SAME_MEANING: dict[str, type[Op]] = {
     "arith.subf": prim.FSubOp,
     "arith.mulf": prim.FMulOp,
     "arith.divf": prim.FDivOp,
-    "arith.remf": prim.FRemOp,
     "arith.negf": prim.FNegOp,
     "arith.minnumf": prim.FMinOp,
     "arith.maxnumf": prim.FMaxOp,
@@ -144,12 +143,14 @@ def _round(convert: Converter, op: Operation, operands: Values, kind: Attribute)
 
 
 def _expand_float(convert: Converter, op: Operation, operands: Values, kind: Attribute) -> Values | None:
-    """These have no op of ours. If upstream ops are to come out again, they are better left whole."""
+    """If upstream ops are to come out again, these are better left whole."""
     name = op.name.partition(".")[2]
     if convert.keep_memrefs:
         return None
     if name in ("minimumf", "maximumf"):
         return [convert.extreme(prim.FMinOp if name == "minimumf" else prim.FMaxOp, *operands)]
+    if name == "remf":
+        return [convert.op(prim.FRemOp, *operands, flags=_flags_of(op))]
     if name == "rsqrt":
         one = convert.cast(prim.SIToFPOp, convert.constant(1), kind)
         return [convert.op(prim.FDivOp, one, convert.op(prim.SqrtOp, *operands))]
@@ -182,7 +183,7 @@ RULES: dict[str, Rule] = {
     **_each("arith", "floordivsi ceildivsi ceildivui", _divide),
     **_each("arith", "addui_extended mulsi_extended mului_extended", _extended),
     **_each("arith", "index_cast index_castui", _resize),
-    **_each("arith", "minimumf maximumf", _expand_float),
+    **_each("arith", "minimumf maximumf remf", _expand_float),
     **_each("math", f"rsqrt {_LIBM}", _expand_float),
     **_each("math", " ".join(prim.RoundOp.keywords), _round),
     "arith.select": _select,
