@@ -95,7 +95,8 @@ def final_blocks(loop: Loop) -> list[Block]:
 def final_interval(loop: Loop) -> float:
     blocks = final_blocks(loop)
     machine = machine_of(loop.function)
-    instructions = MachView(loop.function, machine).describe([op for block in blocks for op in block.ops])
+    view = MachView(loop.function, machine)
+    instructions = view.describe([op for block in blocks for op in block.ops])
     for instruction in instructions:
         if isinstance(jump := instruction.op, mach.JumpOp) and jump.successors[0] is not jump.block.next_block:
             instruction.slots = 1
@@ -103,7 +104,7 @@ def final_interval(loop: Loop) -> float:
     for _ in range(WARM_UP + SAMPLED + 1):
         cycles = [timeline.issue(instruction) for instruction in instructions]
         starts.append(cycles[0])
-        timeline.start_iteration([])
+        timeline.start_iteration(view.iteration(instructions, cfg.Edge(blocks[0])))
     iterations = sum(isinstance(block.last_op, mach.ConditionalBranchOp) for block in blocks)
     return (starts[-1] - starts[WARM_UP]) / SAMPLED / iterations
 
@@ -128,9 +129,7 @@ def main() -> None:
     for title, chosen in (("all loops", results), ("not remainders", [r for r in results if not r[0].is_remainder])):
         reached = sum(interval <= loop.bound.cycles for loop, interval in chosen)
         over = sum(interval for _, interval in chosen) / max(sum(loop.bound.cycles for loop, _ in chosen), 1) - 1
-        print(
-            f"{title}: {reached} of {len(chosen)} at the bound ({reached / max(len(chosen), 1):.0%}), {over:+.1%} in all"
-        )
+        print(f"{title}: {reached} of {len(chosen)} at bound ({reached / max(len(chosen), 1):.0%}), {over:+.1%} in all")
 
 
 if __name__ == "__main__":

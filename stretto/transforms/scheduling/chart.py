@@ -45,7 +45,7 @@ def chart_function(function: mach.FuncOp) -> dict[Block, Chart]:
         if back is not None:
             for instruction in instructions:
                 timeline.issue(instruction)
-            timeline.start_iteration(list(zip(back.target.args, back.arguments, strict=True)))
+            timeline.start_iteration(regions.view.iteration(instructions, back))
         remaining = iter(instructions)
         for block in trace:
             start = timeline.cycle

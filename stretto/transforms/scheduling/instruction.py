@@ -1,12 +1,12 @@
 """All that the scheduler knows of an op. A `View` tells it this for one dialect."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeGuard
 
 from xdsl.backend.register_type import RegisterResource
-from xdsl.ir import Block, Operation
+from xdsl.ir import Block, Operation, SSAValue
 from xdsl.traits import IsTerminator, MemoryEffectKind, get_effects, is_speculatable
 
 from stretto.analysis.alias import facts_disjoint
@@ -16,6 +16,10 @@ Name = Hashable
 """What holds a value: an SSA value before allocation, a register's name after it."""
 
 _LONGEST_REGION = 1000
+
+
+def is_value(name: Name) -> TypeGuard[SSAValue]:
+    return isinstance(name, SSAValue)
 
 
 class Effect(Enum):
@@ -87,6 +91,15 @@ class Instruction:
     """Its mnemonic, by which a model names fusion pairs."""
 
 
+class Iteration(NamedTuple):
+    """What changes from one run of a loop's body to the next."""
+
+    moves: Sequence[tuple[Name, Name]] = ()
+    """Each block argument, with its next value."""
+    strides: Mapping[Hashable, int] = {}
+    """By how much the roots of addresses grow, for those that grow by a constant."""
+
+
 class View(Protocol):
     """Presents the ops of a dialect to the scheduler."""
 
@@ -105,22 +118,27 @@ class Addresses:
     def __init__(self) -> None:
         self._known: dict[Name, Address] = {}
         self._roots = 0
+        self._is_intact = True
 
     def of(self, name: Name) -> Address:
+        """A name that nothing has written yet is its own root."""
         if name not in self._known:
-            self._roots += 1
-            self._known[name] = Address(self._roots)
+            self._known[name] = Address(name) if self._is_intact else self._unknown()
         return self._known[name]
+
+    def _unknown(self) -> Address:
+        self._roots += 1
+        return Address(self._roots)
 
     def assign(self, name: Name, address: Address) -> None:
         self._known[name] = address
 
     def forget(self, names: Sequence[Name]) -> None:
         for name in names:
-            self._known.pop(name, None)
+            self._known[name] = self._unknown()
 
     def forget_all(self) -> None:
-        self._known.clear()
+        self._known, self._is_intact = {}, False
 
 
 def by_traits(op: Operation, timing: str, reads: Sequence[Name], writes: Sequence[Name]) -> Instruction:

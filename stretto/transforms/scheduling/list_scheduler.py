@@ -38,9 +38,9 @@ def measure(graph: DependenceGraph, region: Region) -> None:
     for node in graph.nodes if region.pending else ():
         node.release = timeline.operands_ready(node.instruction)
     needs = [need for way in region.exits.get(region.instructions[-1], ()) for need in way.needs.items()]
-    if region.carried is not None:
+    if region.iteration is not None:
         graph.measure_paths()
-        next_value = dict(region.carried)
+        next_value = dict(region.iteration.moves)
         needs += [(next_value.get(name, name), node.depth) for node in graph.nodes for name in node.instruction.reads]
     for name, distance in needs:
         if (node := writer.get(name)) is not None:

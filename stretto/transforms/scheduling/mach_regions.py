@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice, pairwise
 
-from xdsl.ir import Block, BlockArgument, SSAValue
+from xdsl.ir import Block, SSAValue
 
 from stretto.analysis.frequency import branch_probabilities, solve_frequencies
 from stretto.analysis.graph import FlowGraph
@@ -16,7 +16,7 @@ from stretto.analysis.liveness import Liveness
 from stretto.dialects import cfg, mach
 from stretto.dialects.target import target_of
 from stretto.machines.model import Machine
-from stretto.transforms.scheduling.instruction import Instruction, Name, put_in_order, split_at_barriers
+from stretto.transforms.scheduling.instruction import Instruction, Name, is_value, put_in_order, split_at_barriers
 from stretto.transforms.scheduling.mach_view import REGISTERS, SCRATCH, MachView
 from stretto.transforms.scheduling.padding import pad
 from stretto.transforms.scheduling.pressure import Demand
@@ -96,7 +96,7 @@ class MachRegions:
         rebased = False
         for region in self.regions(trace, source):
             # A loop waits for the code before it only once.
-            region.pending = timeline.pending() if region.carried is None else {}
+            region.pending = timeline.pending() if region.iteration is None else {}
             released = release_bases(region)
             chosen = choose(region)
             rebased |= restore_bases(released, chosen)
@@ -139,7 +139,7 @@ class MachRegions:
                 if edge.target is next_block.get(branch.block):
                     continue
                 if edge == back and branch.block not in next_block:
-                    region.carried = list(zip(edge.target.args, edge.arguments, strict=True))
+                    region.iteration = self.view.iteration(region.instructions, edge)
                 else:
                     ways.append(Exit(reach * share, _early_reads(edge)))
             reach -= sum(way.probability for way in ways)
@@ -203,7 +203,8 @@ def _updates(region: Region) -> list[tuple[Name, Name]]:
             if value in made and argument in read:
                 old_of[value] = argument
             elif value in made and made[value].spelling in _STEPS:
-                if isinstance(source := made[value].reads[0], BlockArgument) and source not in last.operands:
+                source = made[value].reads[0]
+                if is_value(source) and isinstance(source.owner, Block) and source not in last.operands:
                     old_of.setdefault(value, source)
     return [(old, new) for new, old in old_of.items()]
 

@@ -2,14 +2,25 @@
 
 from collections.abc import Hashable, Sequence
 
-from xdsl.ir import Operation, OpResult, SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 
 from stretto.dialects import mach
+from stretto.dialects.cfg import Edge
 from stretto.dialects.mach.encoding import constant_steps
 from stretto.dialects.mach.instructions import Kind
 from stretto.dialects.mach.registers import CALLEE_SAVED, FLOAT_REGISTERS, INTEGER_REGISTERS, RESERVED, register_class
 from stretto.machines.model import Machine
-from stretto.transforms.scheduling.instruction import Address, Addresses, Effect, Instruction, Location, Name, by_traits
+from stretto.transforms.scheduling.instruction import (
+    Address,
+    Addresses,
+    Effect,
+    Instruction,
+    Iteration,
+    Location,
+    Name,
+    by_traits,
+    is_value,
+)
 
 REGISTERS = {"x": len(INTEGER_REGISTERS) - len(RESERVED), "f": len(FLOAT_REGISTERS)}
 """How many of each class the allocator can hand out."""
@@ -27,7 +38,7 @@ class MachView:
         self._addresses: dict[SSAValue, Address] = {}
 
     def register_class(self, name: Name) -> str | None:
-        if not isinstance(name, SSAValue) or (isinstance(name, OpResult) and _is_free(name.op)):
+        if not is_value(name) or _is_free(name.owner):
             return None
         return "f" if isinstance(name.type, mach.FloatRegisterType) else "x"
 
@@ -40,6 +51,24 @@ class MachView:
             if self._frame.allocated:
                 self._follow(instruction, registers)
         return instructions
+
+    def iteration(self, body: Sequence[Instruction], back: Edge) -> Iteration:
+        """What changes when these instructions have run and take the back edge."""
+        moves = list(zip(back.target.args, back.arguments, strict=True))
+        registers = Addresses()
+        for instruction in body if self._frame.allocated else ():
+            self._follow(instruction, registers)
+        made = {name for instruction in body for name in instruction.writes}
+        later: dict[Hashable, Address] = {argument: self.address_of(value) for argument, value in moves}
+        strides: dict[Hashable, int] = {}
+        for root in (each.location.address.root for each in body if each.location and each.effect is Effect.STORE):
+            if self._frame.allocated and root in made:
+                later[root] = registers.of(root)
+            if root in later and later[root].root == root:
+                strides[root] = later[root].offset
+            elif root not in later and root not in made and not isinstance(root, int):
+                strides[root] = 0
+        return Iteration(moves, strides)
 
     def _describe(self, op: Operation, registers: Addresses) -> Instruction:
         timing = self.machine.class_of(op)
@@ -106,6 +135,8 @@ class MachView:
 
     def _follow(self, instruction: Instruction, registers: Addresses) -> None:
         op = instruction.op
+        if "zero" in instruction.writes:
+            return
         if isinstance(op, _ADDI | _MV):
             registers.assign(instruction.writes[0], registers.of(instruction.reads[0]).plus(op.imm))
         elif (known := self._known_address(op)) is not None:
@@ -116,7 +147,7 @@ class MachView:
             registers.forget(instruction.writes)
 
 
-def _is_free(op: Operation) -> bool:
+def _is_free(op: Operation | Block) -> bool:
     """Whether allocation makes it vanish, into the register `zero` or into offsets from `sp`."""
     return (isinstance(op, _LI) and not op.imm) or type(op) is mach.FrameAddressOp
 

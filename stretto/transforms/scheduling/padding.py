@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from stretto.dialects import mach
 from stretto.dialects.mach.registers import CALLER_SAVED, register_class
-from stretto.transforms.scheduling.instruction import Instruction
+from stretto.transforms.scheduling.instruction import Effect, Instruction
 from stretto.transforms.scheduling.mach_view import MachView
 from stretto.transforms.scheduling.region import Region
 
@@ -20,6 +20,10 @@ _IDLE_REGISTERS = [name for name in reversed(CALLER_SAVED) if register_class(nam
 def pad(region: Region, order: Sequence[Instruction], view: MachView) -> Sequence[Instruction]:
     """An allocated region in this order, with every filler that makes it faster."""
     exact = replace(region, pads=False)
+    if not any(each.effect is Effect.STORE or region.machine.timing[each.timing].needs_idle_port for each in order):
+        return order
+    if not (stalls := _stalls(exact, order)):
+        return order
     named = {name for each in order for name in (*each.reads, *each.writes)}
     idle = next((name for name in _IDLE_REGISTERS if name not in named), _IDLE_REGISTERS[0])
 
@@ -27,7 +31,7 @@ def pad(region: Region, order: Sequence[Instruction], view: MachView) -> Sequenc
         return view.describe([mach.OPS[spelling].of(registers=mach.Registers((register,), (register,)))])[0]
 
     cost = exact.cycles(order)
-    for waiting, obstacle in _stalls(exact, order):
+    for waiting, obstacle in stalls:
         at = order.index(waiting)
         if obstacle == "store":
             count = range(1, region.machine.store_to_load.window + 1)
@@ -50,8 +54,8 @@ def _stalls(region: Region, order: Sequence[Instruction]) -> list[tuple[Instruct
     timeline = region.warm_timeline(order)
     found: list[tuple[Instruction, str]] = []
     for instruction in order:
-        if timeline.earliest(instruction) > timeline.cycle + 1:
-            if (obstacle := timeline.obstacle(instruction)) in ("store", "write port"):
-                found.append((instruction, obstacle))
+        obstacle = timeline.obstacle(instruction) if timeline.earliest(instruction) > timeline.cycle + 1 else None
+        if obstacle == "store" or obstacle == "write port":
+            found.append((instruction, obstacle))
         timeline.issue(instruction)
     return found

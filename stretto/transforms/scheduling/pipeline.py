@@ -22,6 +22,7 @@ from stretto.machines.model import machine_of
 from stretto.remarks import remark
 from stretto.transforms.base import FunctionPass, Level
 from stretto.transforms.scalar.dead_code import erase_dead_code
+from stretto.transforms.scheduling.instruction import is_value
 from stretto.transforms.scheduling.mach_regions import MachRegions
 from stretto.transforms.scheduling.mach_view import REGISTERS, MachView
 from stretto.transforms.scheduling.modulo.body import LoopBody, Refusal
@@ -117,7 +118,7 @@ class _Candidate:
         """The spills and copies in each iteration of the list schedule."""
         self._room = Counter(REGISTERS)
         for value in (*regions.liveness.live_in[block], *block.args):
-            if (kind := regions.view.register_class(value)) is not None and body.producer(value) is None:
+            if is_value(value) and (kind := regions.view.register_class(value)) and body.producer(value) is None:
                 self._room[kind] -= 1
         self._trips = body.known_trips() or 1 / max(regions.shares[block][1 - body.back], 1e-3)
         level = max(target_of(body.branch).level, 2)

@@ -26,9 +26,8 @@ def release_bases(region: Region) -> list[Released]:
     """Hide from the scheduler that accesses read a stepped pointer. `restore_bases` must follow."""
     steps: dict[object, mach.InstructionOp] = {}
     for each in region.instructions if region.updates else ():
-        if isinstance(op := each.op, mach.InstructionOp) and each.spelling == "addi":
-            if (op.operands[0], op.result) in region.updates:
-                steps[op.operands[0]] = steps[op.result] = op
+        if isinstance(op := each.op, mach.OPS["addi"]) and (op.operands[0], op.result) in region.updates:
+            steps[op.operands[0]] = steps[op.result] = op
     released: list[Released] = []
     for each in region.instructions if steps else ():
         if each.location is not None and (step := steps.get(each.reads[-1])) is not None:

@@ -6,7 +6,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from stretto.machines.model import Machine
-from stretto.transforms.scheduling.instruction import Instruction, Name
+from stretto.transforms.scheduling.instruction import Instruction, Iteration, Name
 from stretto.transforms.scheduling.pressure import Demand
 from stretto.transforms.scheduling.timeline import Timeline, Write
 
@@ -33,8 +33,8 @@ class Region:
     """The results still on their way when it starts."""
     exits: dict[Instruction, list[Exit]] = field(default_factory=dict[Instruction, list[Exit]])
     """By the instruction that they follow. Without any, every run passes through the whole region."""
-    carried: Sequence[tuple[Name, Name]] | None = None
-    """If its last branch usually returns to its start: each block argument, with its next value."""
+    iteration: Iteration | None = None
+    """If its last branch usually returns to its start."""
     updates: Sequence[tuple[Name, Name]] = ()
     """Pairs of an old and a new value of one variable. If they overlap, the new one must be copied."""
     must_follow: Sequence[tuple[Name, Name]] = ()
@@ -60,10 +60,10 @@ class Region:
     def warm_timeline(self, order: Sequence[Instruction]) -> Timeline:
         """The state in which a typical run starts: for a loop, that after an iteration."""
         timeline = self.timeline()
-        if self.carried is not None:
+        if self.iteration is not None:
             for instruction in order:
                 timeline.issue(instruction)
-            timeline.start_iteration(self.carried)
+            timeline.start_iteration(self.iteration)
         return timeline
 
     def cycles(self, order: Sequence[Instruction]) -> float:

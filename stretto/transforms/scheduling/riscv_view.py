@@ -11,6 +11,7 @@ from xdsl.backend.register_type import RegisterType
 from xdsl.backend.riscv.register_stack import RiscvRegisterStack
 from xdsl.dialects import riscv, riscv_scf
 from xdsl.dialects.builtin import IntegerAttr
+from xdsl.dialects.riscv.registers import FloatRegisterType
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from stretto.dialects.mach.instructions import INSTRUCTIONS, Kind
@@ -19,9 +20,11 @@ from stretto.transforms.scheduling.instruction import (
     Addresses,
     Effect,
     Instruction,
+    Iteration,
     Location,
     Name,
     by_traits,
+    is_value,
     put_in_order,
     split_at_barriers,
 )
@@ -66,7 +69,7 @@ def _name(value: SSAValue) -> Name:
 
 
 def _class(kind: Attribute) -> str:
-    return "f" if isinstance(kind, riscv.FloatRegisterType) else "x"
+    return "f" if isinstance(kind, FloatRegisterType) else "x"
 
 
 class RiscvView:
@@ -74,7 +77,7 @@ class RiscvView:
         self.machine = machine
 
     def register_class(self, name: Name) -> str | None:
-        if isinstance(name, SSAValue) and isinstance(name.type, RegisterType) and not name.type.is_allocated:
+        if is_value(name) and isinstance(name.type, RegisterType) and not name.type.is_allocated:
             return _class(name.type)
         return None
 
@@ -152,7 +155,7 @@ class RiscvRegions:
             region.demand = Demand(piece, set(live), self.view.register_class, self._registers)
             region.must_follow = shared
             if carried and len(piece) == len(source):
-                region.carried = [(_name(argument), _name(value)) for argument, value in carried]
+                region.iteration = Iteration([(_name(argument), _name(value)) for argument, value in carried])
             yield region, set(live)
             for instruction in reversed(piece):
                 live.difference_update(instruction.writes)

@@ -81,7 +81,7 @@ class Scheduler:
             queued = build_graph(region, (*self.mutations, queue_for_units))
             for name in ("top-down", "bottom-up"):
                 best = min(best, _run(queued, region, region, STRATEGIES[name]), key=lambda outcome: outcome.cost)
-        if region.carried is not None:
+        if region.iteration is not None:
             # Now it is known which results of one iteration are late for the next.
             warm = replace(region, pending=region.warm_timeline(best.instructions).pending())
             measure(best.graph, warm)

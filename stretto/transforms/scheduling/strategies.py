@@ -31,7 +31,8 @@ class Strategy(Protocol):
         ...
 
 
-class Criterion(NamedTuple):
+@dataclass(frozen=True)
+class Criterion:
     """The candidates with the lowest score go on to the next criterion."""
 
     name: str

@@ -3,12 +3,12 @@
 The core waits by itself, so a schedule is only an order, and this is how the scheduler prices one.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
 from stretto.machines.model import Machine
-from stretto.transforms.scheduling.instruction import Effect, Instruction, Location, Name
+from stretto.transforms.scheduling.instruction import Effect, Instruction, Iteration, Location, Name
 from stretto.transforms.scheduling.resources import Cost, Reservations, costs_of
 
 
@@ -172,8 +172,9 @@ class Timeline:
         if instruction.effect is Effect.STORE and instruction.location is not None and rule.penalty:
             self._stores.append((cycle + rule.window, instruction.location))
 
-    def start_iteration(self, moves: Sequence[tuple[Name, Name]]) -> None:
-        """Go round a loop, passing values to block arguments. Addresses mean something else from here on."""
+    def start_iteration(self, iteration: Iteration) -> None:
+        """Go round a loop, after which names and addresses mean something else."""
+        moves, strides = iteration
         passed = [(argument, self._writes.get(value)) for argument, value in moves] if self._writes else []
         for argument, write in passed:
             if write is None:
@@ -184,7 +185,11 @@ class Timeline:
             wanted, late = self._wants_port
             renamed = [argument for argument, value in moves if value in late.writes]
             self._wants_port = (wanted, replace(late, writes=renamed or late.writes))
-        self._stores = []
+        self._stores = [
+            (until, at._replace(address=at.address.plus(-strides[at.address.root])))
+            for until, at in self._stores
+            if at.address.root in strides
+        ]
 
     def pending(self) -> dict[Name, Write]:
         """The results that the next instruction would wait for, with the next cycle as 0."""

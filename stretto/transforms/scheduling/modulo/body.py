@@ -8,7 +8,7 @@ from xdsl.ir import Block, OpResult, SSAValue
 from stretto.dialects import cfg, mach
 from stretto.dialects.mach.instructions import SIGNED_12
 from stretto.transforms.scheduling.graph import memory_latency
-from stretto.transforms.scheduling.instruction import Address, Effect, Instruction, Location
+from stretto.transforms.scheduling.instruction import Address, Effect, Instruction, Location, is_value
 from stretto.transforms.scheduling.mach_view import MachView
 
 MOST_STAGES = 4
@@ -87,7 +87,7 @@ class LoopBody:
         """An instruction as it runs in one iteration, with the names and the address of that iteration."""
         if (at, iteration) not in self._instances:
             instruction, stream = self.instructions[at], self._streams[at]
-            makers = [self.producer(value) if isinstance(value, SSAValue) else None for value in instruction.reads]
+            makers = [self.producer(value) if is_value(value) else None for value in instruction.reads]
             if at in self.rebased:
                 makers[self.rebased[at].operand] = None
             self._instances[at, iteration] = replace(
@@ -163,8 +163,8 @@ class LoopBody:
         if (location := instruction.location) is None:
             return None
         address, root = location.address, location.address.root
-        step = None if isinstance(root, SSAValue) and self.defines(root) else 0
-        if isinstance(root, SSAValue) and root in self.stepped:
+        step = None if is_value(root) and self.defines(root) else 0
+        if is_value(root) and root in self.stepped:
             step = self.stepped[root].step
             if root in self.initial:
                 address = self.view.address_of(self.initial[root]).plus(address.offset)
@@ -181,7 +181,7 @@ class LoopBody:
         if bound.root in self.stepped:
             counter, bound = bound, counter
         root = counter.root
-        if spelling != "bne" or not isinstance(root, SSAValue) or root not in self.stepped or root not in self.initial:
+        if spelling != "bne" or not is_value(root) or root not in self.stepped or root not in self.initial:
             return None
         first, step = self.view.address_of(self.initial[root]).plus(counter.offset), self.stepped[root].step
         if first.root != bound.root or not step:

@@ -30,8 +30,7 @@ _STAGE = "mach.stage"
 
 def stage_of(op: Operation) -> int | None:
     """The stage of an op in the kernel of a pipelined loop."""
-    stage = op.attributes.get(_STAGE)
-    return stage.data if isinstance(stage, IntAttr) else None
+    return getattr(op.attributes.get(_STAGE), "data", None)
 
 
 class _Code:

@@ -21,7 +21,7 @@ def plans_at(listed: Plan, interval: int) -> Iterator[Plan]:
         if (height := heights(len(body.instructions), arcs, interval)) is None:
             continue
         scheduler = ModuloScheduler(body, arcs, interval)
-        for priority in (sorted(range(len(height)), key=lambda at: -height[at]), listed.order):
+        for priority in ([at for _, at in sorted((-length, at) for at, length in enumerate(height))], listed.order):
             if (times := scheduler.schedule(sorted(priority, key=lambda at: at in steps))) is not None:
                 plan = Plan.from_times(body, times, interval)
                 if plan.copies <= _MOST_COPIES:
