@@ -14,10 +14,10 @@ def _is_invariant(value: SSAValue, loop: Loop) -> bool:
 
 def _is_counter(value: SSAValue, loop: Loop) -> bool:
     """Whether a value is a header argument to which each iteration adds an invariant, or that sum."""
-    op = defining_op(value)
     stepping = (prim.AddOp, prim.SubOp, prim.PtrAddOp)
-    if op is not None and type(op) in (*stepping, prim.TruncOp, prim.SExtOp, prim.ZExtOp):
-        value = op.operands[0]
+    for kinds in ((prim.TruncOp, prim.SExtOp, prim.ZExtOp), stepping):
+        if (op := defining_op(value)) is not None and type(op) in kinds:
+            value = op.operands[0]
     if not isinstance(value, BlockArgument) or value.block is not loop.header:
         return False
     edges = (edge for latch in loop.latches for edge in cfg.terminator(latch).edges() if edge.target is loop.header)

@@ -68,6 +68,12 @@ class Link:
     def frequency(self) -> float:
         return self.source.frequency * self.share
 
+    @property
+    def enters_loop(self) -> bool:
+        """A copy of the target for this link would be a second entry to the loop."""
+        loop = self.target.loop
+        return loop is not None and loop.header is self.target.block and self.source.block not in loop
+
     def passed(self) -> dict[SSAValue, SSAValue]:
         """The value that each argument of the target gets."""
         arguments = cfg.terminator(self.source.block).edges()[self.position].arguments

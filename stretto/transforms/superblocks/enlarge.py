@@ -3,12 +3,13 @@
 from xdsl.ir import Block, Operation, SSAValue
 
 from stretto.analysis.prediction.hazards import is_indirect_jump
-from stretto.dialects import cfg, prim
+from stretto.dialects import cfg, prim, types
 from stretto.ir import edit
 from stretto.ir.builder import constant_of
+from stretto.machines.model import Machine, machine_of
 from stretto.remarks import remark
 from stretto.transforms.superblocks.budget import Budget
-from stretto.transforms.superblocks.draft import Draft, Node, total_size
+from stretto.transforms.superblocks.draft import Draft, Link, size_of, total_size
 from stretto.transforms.superblocks.traces import Trace, likely_successor, links_between
 
 _MOST_EXPANSIONS = 4
@@ -48,33 +49,57 @@ def separate_dispatches(function: prim.FuncOp) -> None:
 
 
 def expand_targets(draft: Draft, budget: Budget, superblocks: list[Trace]) -> None:
-    """Append to each superblock a copy of the block to which it would jump, which saves the jump."""
-    for trace in sorted(superblocks, key=lambda trace: -trace[-1].frequency):
+    """Give the hottest edges into a join their own copies of it.
+
+    The copy lengthens the superblock that the edge ends, or starts a new one if the edge is a side exit.
+    """
+    owners = {node: trace for trace in superblocks for node in trace}
+    joining = (link for node in draft.nodes() if len(node.incoming) > 1 for link in node.incoming)
+    for link in sorted(joining, key=lambda link: -link.frequency):
         for _ in range(_MOST_EXPANSIONS):
-            last = trace[-1]
-            target = likely_successor(last)
-            if target is None or _dispatches(target.block) or any(target.block is node.block for node in trace):
+            source, target, trace = link.source, link.target, owners[link.source]
+            links = links_between(source, target)
+            if len(links) == len(target.incoming) or any(target.block is node.block for node in trace):
                 break
-            links = links_between(last, target)
-            if len(links) == len(target.incoming) or not draft.may_copy(target):
+            saving = sum(each.frequency for each in links) * _expansion_saves(link)
+            if not saving or not draft.may_copy(target) or not budget.buy(target.size, saving, source):
                 break
-            fetches = len(target.links) == 1 and _dispatches(target.links[0].target.block)
-            saving = sum(link.frequency for link in links) * (_FETCH_HIDDEN if fetches else _jump_saved(last, target))
-            if not saving or not budget.buy(target.size, saving, last):
+            remark(draft.function, f"appended a copy of {target.label} to {source.label}")
+            if source is not trace[-1]:
+                superblocks.append(trace := [])
+            trace.append(copy := draft.split(links))
+            owners[copy] = trace
+            if (onward := likely_successor(copy)) is None:
                 break
-            remark(draft.function, f"appended a copy of {target.label} to {last.label}")
-            trace.append(draft.split(links))
+            link = links_between(copy, onward)[0]
 
 
-def _jump_saved(last: Node, target: Node) -> float:
-    """A conditional branch reaches its target for nothing, and the hottest jump to a block becomes a fall-through."""
-    enters_loop = target.heads_loop and not (target.loop and last.block in target.loop)
-    if len(last.links) > 1 or enters_loop:
+def _expansion_saves(link: Link) -> float:
+    """Cycles on each pass along a link, if it had its own copy of its target."""
+    target = link.target
+    if len(target.links) == 1 and _dispatches(target.links[0].target.block):
+        return _FETCH_HIDDEN
+    if link.enters_loop or (target.heads_loop and len(link.source.links) > 1):
         return 0.0
-    rivals = (link for link in target.incoming if link.source is not last and len(link.source.links) == 1)
-    if not target.heads_loop and all(link.frequency < last.frequency for link in rivals):
-        return 0.0
-    return max((link.share for link in target.links), default=1.0)
+    # A conditional branch reaches its target for nothing, and the hottest jump becomes a fall-through.
+    rivals = (other for other in target.incoming if other is not link and len(other.source.links) == 1)
+    jumps = len(link.source.links) == 1 and (
+        target.heads_loop or any(rival.frequency >= link.frequency for rival in rivals)
+    )
+    # The copy cannot fall through to where the target does.
+    new_jump = min((onward.share for onward in target.links), default=0.0)
+    folded = 0 if target.heads_loop else sum(_folds(*pair, target.block) for pair in link.passed().items())
+    return max(jumps + folded - new_jump, 0.0)
+
+
+def _folds(argument: SSAValue, value: SSAValue, block: Block) -> int:
+    """The instructions that go if an argument is known to be a constant: its copy, and the addition of a zero."""
+    if (constant := constant_of(value)) is None or any(use.operation.parent is not block for use in argument.uses):
+        return 0
+    users = [use.operation for use in argument.uses]
+    if not users or any(isinstance(user, cfg.Terminator) for user in users):
+        return 0
+    return 1 + (constant == 0 and all(isinstance(user, prim.IntegerBinaryOp) for user in users))
 
 
 def _constant_steps(trace: Trace) -> int:
@@ -94,11 +119,29 @@ def _constant_steps(trace: Trace) -> int:
     return 0
 
 
+def _shortest_iteration(trace: Trace, machine: Machine) -> int:
+    """The cycles that the exits need, given that no load can start before the exit above it."""
+    ready: dict[SSAValue, int] = {}
+    cycle = 0
+    for op in (op for node in trace for op in node.block.ops):
+        start = max((ready.get(value, 0) for value in op.operands), default=0)
+        if type(op) is prim.LoadOp:
+            narrow = types.width(op.result.type) < 32
+            ready[op.result] = max(start, cycle) + machine.latency("load_narrow" if narrow else "load")
+        elif isinstance(op, cfg.Branch):
+            tested = max((ready.get(value, 0) for value in op.own_operands()), default=0)
+            cycle = max(cycle, tested) + size_of(op)
+        else:
+            ready.update(dict.fromkeys(op.results, start + size_of(op)))
+    return cycle
+
+
 def unroll_superblock_loops(draft: Draft, budget: Budget, superblocks: list[Trace], factor: int) -> None:
     """Repeat a superblock that branches back to its own head. Each copy keeps its exits, so no count is needed.
 
-    The steps of pointers fold into the offsets of the copies, and the scheduler can overlap them.
+    The steps of pointers fold into the offsets of the copies, which pays unless they only filled stalls.
     """
+    machine = machine_of(draft.function)
     for trace in superblocks:
         head, size = trace[0], total_size(trace)
         if likely_successor(trace[-1]) is not head or size > _LARGEST_UNROLLED or not all(map(draft.may_copy, trace)):
@@ -106,7 +149,8 @@ def unroll_superblock_loops(draft: Draft, budget: Budget, superblocks: list[Trac
         again = sum(link.frequency for link in links_between(trace[-1], head))
         if again < head.frequency * (1 - 1 / _LEAST_ITERATIONS):
             continue
-        saving = _constant_steps(trace) * again * (factor - 1) / factor
+        steps = min(_constant_steps(trace), size - _shortest_iteration(trace, machine) * machine.issue_width)
+        saving = (max(steps, 0) / machine.issue_width + machine.branches.taken) * again * (factor - 1) / factor
         if not saving or not budget.buy(size * (factor - 1), saving, head):
             continue
         remark(draft.function, f"unrolled the superblock loop at {head.label} {factor} times")

@@ -17,7 +17,7 @@ from xdsl.ir import Operation, SSAValue
 from stretto.analysis.alias import AliasAnalysis
 from stretto.analysis.loops import Loop
 from stretto.analysis.prediction.hazards import Hazard, has_barrier, hazard_of
-from stretto.analysis.prediction.loop_shapes import is_split_off
+from stretto.analysis.prediction.loop_shapes import has_counted_exit, is_split_off
 from stretto.dialects import prim
 from stretto.ir.builder import defining_block
 from stretto.remarks import remark
@@ -29,6 +29,8 @@ _MOST_COLD = 0.46
 _CYCLES_SAVED = 2.0
 """For each access that leaves the loop."""
 _MOST_CELLS = 16
+_RARE = 0.1
+"""A counted loop, which can be versioned and unrolled whole, is split only for stores as rare as this."""
 
 
 def merge_split_loops(draft: Draft, budget: Budget) -> None:
@@ -109,6 +111,8 @@ def _isolate(draft: Draft, budget: Budget, loop: Loop, aliases: AliasAnalysis) -
     calling = [node for node in body if has_barrier(node.block)]
     stores = [(node, op) for node in body for op in node.block.ops if hazard_of(op) is Hazard.AMBIGUOUS_STORE]
     storing = [node for node, op in stores if any(clobbers(op, cell) for cell in cells)]
+    if not calling and has_counted_exit(loop) and sum(node.frequency for node in storing) > _RARE * body[0].frequency:
+        return False
     attempts = [calling + storing, calling] if calling and storing else [calling + storing]
     for hazardous in filter(None, attempts):
         hot = _paths_avoiding(draft, loop, hazardous)

@@ -26,18 +26,20 @@ from stretto.transforms.base import FunctionPass
 from stretto.transforms.superblocks.draft import size_of
 
 _LONGEST_ARM = 6
-_QUICK = (
-    prim.IntegerBinaryOp,
-    prim.PtrAddOp,
-    prim.ICmpOp,
-    prim.ConstantOp,
-    prim.AddressOp,
-    prim.TruncOp,
-    prim.SExtOp,
-    prim.ZExtOp,
-)
-_SLOW = (prim.MulOp, prim.SMulHighOp, prim.UMulHighOp)
 _ZERO_IS_NEUTRAL = (prim.AddOp, prim.SubOp, prim.OrOp, prim.XorOp, prim.PtrAddOp)
+_QUICK = (prim.IntegerBinaryOp, prim.PtrAddOp, prim.ICmpOp, prim.ConstantOp, prim.AddressOp)
+_QUICK_CASTS = (prim.TruncOp, prim.SExtOp, prim.ZExtOp)
+_SLOW = (prim.MulOp, prim.SMulHighOp, prim.UMulHighOp)
+
+
+def _is_quick(op: Operation) -> bool:
+    """Whether an op takes about a cycle, and cannot trap."""
+    return isinstance(op, _QUICK + _QUICK_CASTS) and not isinstance(op, _SLOW)
+
+
+def _fits_integer_register(value: SSAValue) -> bool:
+    kind = value.type
+    return types.is_pointer(kind) or (types.is_integer(kind) and types.width(kind) <= types.POINTER_BITS)
 
 
 class _Arm(NamedTuple):
@@ -64,18 +66,18 @@ def _arms(branch: cfg.CondBrOp) -> tuple[_Arm, _Arm] | None:
     if first.onward.target is not second.onward.target:
         return None
     ops = first.ops + second.ops
-    safe = all(isinstance(op, _QUICK) and not isinstance(op, _SLOW) for op in ops)
+    safe = all(map(_is_quick, ops))
     return (first, second) if safe and max(first.size, second.size) <= _LONGEST_ARM else None
 
 
-def _is_one_bit(value: int | None) -> bool:
-    return value is not None and abs(value).bit_count() == 1
+def _choices(arms: tuple[_Arm, _Arm]) -> list[tuple[SSAValue, SSAValue]]:
+    return list(zip(arms[0].onward.arguments, arms[1].onward.arguments, strict=True))
 
 
 def _select_cost(one: SSAValue, other: SSAValue, *, zicond: bool) -> int:
     """The instructions that choose between two integers, given the condition as 0 or 1."""
     first, second = constant_of(one), constant_of(other)
-    if first is not None and second is not None and _is_one_bit(first - second):
+    if first is not None and second is not None and abs(first - second).bit_count() == 1:
         return (abs(first - second) > 1) + (0 not in (first, second))
     masking = 1 if zicond else 2
     if 0 in (first, second):
@@ -84,7 +86,7 @@ def _select_cost(one: SSAValue, other: SSAValue, *, zicond: bool) -> int:
         op = defining_op(changed)
         if op is not None and type(op) in _ZERO_IS_NEUTRAL and op.operands[0] is kept:
             return 0 if constant_of(op.operands[1]) in (1, -1) else masking
-    return 3 if zicond else 4
+    return masking + 2
 
 
 def _condition_cost(condition: SSAValue) -> int:
@@ -95,22 +97,18 @@ def _condition_cost(condition: SSAValue) -> int:
     return 2 if op.keyword in ("eq", "ne") and constant_of(op.operands[1]) != 0 else 1
 
 
-def _choices(arms: tuple[_Arm, _Arm]) -> list[tuple[SSAValue, SSAValue]]:
-    return list(zip(arms[0].onward.arguments, arms[1].onward.arguments, strict=True))
-
-
 def _pays(branch: cfg.CondBrOp, arms: tuple[_Arm, _Arm]) -> bool:
     differing = [(one, other) for one, other in _choices(arms) if one is not other]
-    if any(types.is_float(one.type) or types.width(one.type) > types.POINTER_BITS for one, _ in differing):
+    if not all(_fits_integer_register(one) for one, _ in differing):
         return False
     machine, zicond = machine_of(branch), "zicond" in extensions_of(branch)
     shares = edge_probabilities(branch.block)
-    jump = min(shares) if all(arm.block for arm in arms) else 0.0
+    jump = min(shares) if all(arm.size for arm in arms) else 0.0
     branching = 1 + jump + sum(share * arm.size for share, arm in zip(shares, arms, strict=True))
     straight = _condition_cost(branch.condition) + sum(arm.size for arm in arms)
     straight += sum(_select_cost(one, other, zicond=zicond) for one, other in differing)
     mispredicting = 2 * shares[0] * shares[1] * machine.branches.mispredict
-    return straight / machine.issue_width < branching / machine.issue_width + mispredicting
+    return (straight - branching) / machine.issue_width < mispredicting
 
 
 def _convert(branch: cfg.CondBrOp, arms: tuple[_Arm, _Arm]) -> None:

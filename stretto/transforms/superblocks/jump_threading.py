@@ -98,7 +98,7 @@ class _Threader:
                 continue
             answered: dict[int, list[Link]] = {}
             for link in nodes[0].incoming:
-                if link.source in nodes[:-1] or (earlier := self._before(link, asked)) is None:
+                if link.source in nodes[:-1] or link.enters_loop or (earlier := self._before(link, asked)) is None:
                     continue
                 answer = self._answer(link.source, earlier) if len(nodes[0].incoming) > 1 else earlier.answer
                 if answer is not None:

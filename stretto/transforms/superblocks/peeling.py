@@ -75,7 +75,7 @@ def peel_loops(draft: Draft, budget: Budget) -> None:
     """Peel the first iteration of the small searching loops inside other loops.
 
     Such a loop often ends at once. Its first iteration then joins the superblock of the outer loop,
-    where its start values fold and the inner loop's set-up is not needed.
+    where constant start values fold and each exit knows why the search ended.
     """
     for loop in draft.loops.loops:
         if loop.parent is not None and not loop.children and not has_counted_exit(loop):
@@ -89,7 +89,8 @@ def _peel(draft: Draft, budget: Budget, loop: Loop) -> None:
     runs = sum(link.frequency for link in entrances)
     exits = [node for node in body if any(link.target.block not in loop for link in node.links)]
     measured = all(cfg.terminator(node.block).flow.reason in _MEASURED for node in exits)
-    if measured and header.frequency > _SHORT_LOOP * runs:
+    folds = any(constant_of(value) is not None for link in entrances for value in link.passed().values())
+    if (measured and header.frequency > _SHORT_LOOP * runs) or (len(exits) < 2 and not folds):
         return
     size = total_size(body)
     if size > _LARGEST_PEELED or not all(map(draft.may_copy, body)) or not budget.buy(size, 3 * runs, header):
