@@ -22,6 +22,7 @@ from stretto.checks.ssa import InvalidIRError, check_ssa
 from stretto.dialects import mach
 from stretto.dialects.symbols import Function
 from stretto.errors import StrettoError
+from stretto.frontend.mlir import print_module
 from stretto.interpreters.convention import Signature
 
 _SCHEDULER, _ALLOCATOR = "mach-schedule", "mach-allocate"
@@ -129,8 +130,8 @@ class PassChecker:
     def _reproducer(self, module: ModuleOp, name: str) -> str:
         try:
             folder = Path(tempfile.mkdtemp(prefix="stretto-check-"))
-            (folder / "before.mlir").write_text(f"{self.original}\n", encoding="utf-8")
-            (folder / "after.mlir").write_text(f"{module}\n", encoding="utf-8")
+            (folder / "before.mlir").write_text(print_module(self.original), encoding="utf-8")
+            (folder / "after.mlir").write_text(print_module(module), encoding="utf-8")
         except OSError:
             return ""
         options = f" --function {name}" if name in self.checker.reference.functions else ""

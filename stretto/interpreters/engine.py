@@ -27,6 +27,7 @@ from stretto.interpreters.values import POISON, Choices, Scalar, Value
 
 _DEEPEST_INDIRECTION = 2000
 """Calls through an adapter use the host's own stack, and overflowing that would kill the process."""
+_FIRST_RETURN_ADDRESS = 0x80000000
 _GARBAGE: dict[str, Value] = {
     **{name: 0xDEAD0000BAD00000 + 0x1111 * n for n, name in enumerate(INTEGER_REGISTERS)},
     **{name: -6.02e203 * (n + 1) for n, name in enumerate(FLOAT_REGISTERS)},
@@ -122,7 +123,7 @@ class Engine:
         self.stack_key, self._indirection, self._noise = stack >> OFFSET_BITS, 0, choices.seed
         self.memory.shapeless.add(self.stack_key)
         self.library_state.clear()
-        self.globals |= _GARBAGE | {"nan": choices.nan, "fuel": self.limits.steps}
+        self.globals |= _GARBAGE | {"ra": _FIRST_RETURN_ADDRESS, "nan": choices.nan, "fuel": self.limits.steps}
         self.globals["sp"] = stack + self.limits.stack_bytes - 64 - choices.seed % 16 * 16
 
     def set_watcher(self, watcher: Watcher) -> None:

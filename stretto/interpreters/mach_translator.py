@@ -10,6 +10,7 @@ from dataclasses import replace
 from xdsl.ir import Operation
 
 from stretto.dialects import cfg, mach
+from stretto.dialects.mach.instructions import INSTRUCTIONS
 from stretto.dialects.mach.registers import CALLEE_SAVED, register_class
 from stretto.interpreters.convention import ALL_ONES, Signature
 from stretto.interpreters.meanings import mach_template
@@ -105,7 +106,7 @@ class MachTranslator(Translator):
     def _instruction(self, op: mach.InstructionOp) -> None:
         row, reads = op.row, self._reads(op)
         fields = dict(zip("abc", reads, strict=False), imm=f"({op.imm})", rounding=repr(op.rounding), loaded="old")
-        source = mach_template(row.spelling)
+        source = mach_template(row)
         if row.kind is mach.Kind.COMPUTE:
             if row.timing.startswith(_TIMED_BY_OPERANDS):
                 self._trace(*reads)
@@ -127,7 +128,7 @@ class MachTranslator(Translator):
         assert site.scalar is not None
         site, size = site._replace(access=replace(site.access, ordering="monotonic")), site.scalar.size
         self.emit(f"old = {self.load(site, address, size)}")
-        self.emit(f"extended = {mach_template('lw' if size == 4 else 'ld').format(loaded='old')}")
+        self.emit(f"extended = {mach_template(INSTRUCTIONS['lw' if size == 4 else 'ld']).format(loaded='old')}")
         self.store(site._replace(writes=True), address, f"({stored}) & {256**size - 1}", size)
         self._define(op, "extended")
 
@@ -206,7 +207,7 @@ class MachTranslator(Translator):
         reads = self._reads(op)
         jumps = [(n, [self.name(value) for value in edge.arguments]) for n, edge in enumerate(op.edges())]
         if isinstance(op, mach.ConditionalBranchOp):
-            self.jump_if(mach_template(op.row.spelling).format(a=reads[0], b=reads[1]), jumps[0])
+            self.jump_if(mach_template(op.row).format(a=reads[0], b=reads[1]), jumps[0])
         elif isinstance(op, mach.JumpTableOp):
             self.emit(f"way = {reads[0]} - {self.linker.jump_table(op.table)}")
             self.emit(f"if not 0 <= way < {len(jumps)}: undefined('a jump to an address that is not in its table')")

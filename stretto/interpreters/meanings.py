@@ -12,7 +12,7 @@ from typing import Any
 
 from xdsl.traits import OpTrait
 
-from stretto.dialects.mach.instructions import INSTRUCTIONS, Kind
+from stretto.dialects.mach.instructions import Instruction, Kind
 from stretto.interpreters.expressions import absorbs_poison, template
 from stretto.interpreters.values import Scalar
 
@@ -216,9 +216,8 @@ def prim_template(name: str, keyword: str, flags: frozenset[str], source: Scalar
 
 
 @functools.cache
-def mach_template(spelling: str) -> str:
+def mach_template(row: Instruction) -> str:
     """Source for what an instruction writes to its register or to memory, or for a branch's condition."""
-    row = INSTRUCTIONS[spelling]
     meaning = row.meaning
     if row.kind is Kind.STORE:
         return template("a" if row.size == 8 else f"{'bits_d(a)' if 's' in row.inputs else 'a'} & {256**row.size - 1}")
