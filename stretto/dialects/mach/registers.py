@@ -19,6 +19,13 @@ INTEGER_REGISTERS = (
 FLOAT_REGISTERS = (*_run("ft", 0, 7), "fs0", "fs1", *FLOAT_ARGUMENTS, *_run("fs", 2, 11), *_run("ft", 8, 11))
 REGISTERS = frozenset(INTEGER_REGISTERS + FLOAT_REGISTERS)
 
+ABI_NAMES = {
+    "fp": "s0",
+    **{f"x{number}": name for number, name in enumerate(INTEGER_REGISTERS)},
+    **{f"f{number}": name for number, name in enumerate(FLOAT_REGISTERS)},
+}
+"""For the other names that registers go by in inline assembly, the ones above."""
+
 RESERVED = ("zero", "sp", "gp", "tp")
 CALLEE_SAVED = (*_run("s", 0, 11), *_run("fs", 0, 11))
 CALLER_SAVED = tuple(name for name in INTEGER_REGISTERS + FLOAT_REGISTERS if name not in RESERVED + CALLEE_SAVED)

@@ -125,11 +125,9 @@ def _inline_asm(op: mach.InlineAsmOp, registers: Sequence[str], names: Names) ->
         number, modifier = escape["bare"] or escape["number"], escape["modifier"]
         if not number and modifier in ("uid", "comment", "private"):
             return {"uid": unique, "comment": "#", "private": ".L"}[modifier]
-        if not number or int(number) >= len(registers) or modifier not in (None, "z", "i"):
+        if not number or int(number) >= len(registers) or modifier:
             raise StrettoError(f"inline assembly has no operand {escape[0]}")
-        if modifier == "i":  # an `i` after a mnemonic if the operand is an immediate, which this is not
-            return ""
         register = registers[int(number)]
-        return f"0({register})" if op.asm.constraints[int(number)] in ("m", "A") else register
+        return f"0({register})" if op.asm.constraints[int(number)] == "m" else register
 
     return [f"\t{text.strip()}" for text in _ASM_ESCAPE.sub(fill, op.asm.text).splitlines()]

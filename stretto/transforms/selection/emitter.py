@@ -50,7 +50,6 @@ class Emitter:
         self.block = Block()
         self.frame: list[mach.FrameObject] = []
         self.variadic_area: int | None = None
-        self.incoming_bytes = 0
         self.floating: dict[Hashable, SSAValue] = {}
         self.words: dict[SSAValue, list[SSAValue]] = {}
         """The registers of each value that needs several, the lowest first."""

@@ -65,8 +65,11 @@ class Forms:
             for value, form in self._needs(op)
             if form and is_narrow(value.type)
         ]
-        for value, form, runs in sorted(needs, key=lambda need: (-need[2], need[1] != usual_form(need[0].type))):
-            self._spread(value, form, runs)
+        # A user that can take either form gives way to one that cannot.
+        for value, form, runs in sorted(needs, key=lambda need: (need[1] == BOTH, -need[2], need[1] != SIGN)):
+            if form == BOTH and value in self._wanted:
+                self._wanted[value] = self.wanted(value), max(runs, self._wanted[value][1])
+            self._spread(value, usual_form(value.type) if form == BOTH else form, runs)
 
     def _needs(self, op: Operation) -> Iterator[tuple[SSAValue, int]]:
         kind = type(op)
@@ -74,9 +77,10 @@ class Forms:
             yield op.operands[0], SIGN
         elif type(op) is prim.ZExtOp:
             source = op.operands[0]
-            yield source, usual_form(source.type) if "nneg" in op.flags or self.is_natural(source) else ZERO
+            yield source, BOTH if "nneg" in op.flags or self.is_natural(source) else ZERO
         elif type(op) is prim.ICmpOp:
-            yield from ((side, SIGN if op.keyword[0] == "s" else usual_form(side.type)) for side in op.operands)
+            either = BOTH if constant_of(op.operands[1]) is not None else usual_form(op.operands[0].type)
+            yield from ((side, SIGN if op.keyword[0] == "s" else either) for side in op.operands)
         elif kind in (prim.SMinOp, prim.SMaxOp, prim.UMinOp, prim.UMaxOp):
             yield from ((side, SIGN) for side in op.operands)
         elif kind in _READ_EXTENDED and types.width(op.operands[0].type) != WORD:

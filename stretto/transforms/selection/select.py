@@ -19,13 +19,14 @@ from xdsl.passes import ModulePass
 
 from stretto.dialects import cfg, mach, prim, types
 from stretto.dialects.base import Op
+from stretto.dialects.mach.custom import SelectsTo
 from stretto.errors import StrettoError, UnsupportedError
 from stretto.ir import edit
 from stretto.machines.abi import is_hardware_float
 from stretto.transforms.base import Level, require_level
 from stretto.transforms.scalar.dead_code import erase_dead_code
 from stretto.transforms.selection.emitter import Emitter, Rule, Rules
-from stretto.transforms.selection.forms import ANY, is_narrow
+from stretto.transforms.selection.forms import ANY, SIGN, is_narrow
 from stretto.transforms.selection.legal.legality import has_wide_value, is_legal, require_own_target
 from stretto.transforms.selection.placement import place_floating
 from stretto.transforms.selection.rules import calls, control, floats, integers, memory, wide
@@ -33,6 +34,14 @@ from stretto.transforms.selection.symbols import Symbols
 
 _RULES: Rules = {**integers.RULES, **floats.RULES, **control.RULES, **memory.RULES, **calls.RULES}
 _BUILT_ON_DEMAND = (prim.ConstantOp, prim.UndefOp, prim.PoisonOp)
+
+
+def _custom(e: Emitter, op: Operation) -> None:
+    """An op of another dialect names its instruction by a trait."""
+    trait = op.get_trait(SelectsTo)
+    assert trait is not None
+    operands = (e.register(each, SIGN if is_narrow(each.type) else ANY) for each in op.operands)
+    e.define(op.results[0], e.add(trait.instruction.on(*operands)).results[0])
 
 
 def _rule_for(op: Operation, e: Emitter) -> Rule | None:
@@ -44,6 +53,8 @@ def _rule_for(op: Operation, e: Emitter) -> Rule | None:
         return None
     elif kind in _RULES and is_legal(op, e.extensions):
         return _RULES[kind]
+    elif op.has_trait(SelectsTo):
+        return _custom
     if op.dialect_name() in ("prim", "cfg"):
         raise StrettoError(f"mach-select cannot work on this {op.name} yet: run cfg-legalize first")
     raise UnsupportedError(f"cannot generate code for {op.name}")

@@ -9,13 +9,12 @@ from xdsl.ir import Attribute, SSAValue
 
 from stretto.dialects import cfg, mach, prim, types
 from stretto.dialects.access import Access
-from stretto.dialects.mach.registers import INTEGER_ARGUMENTS, REGISTER_BYTES, register_class
-from stretto.dialects.symbols import Contract, Parameter
+from stretto.dialects.mach.registers import ABI_NAMES, INTEGER_ARGUMENTS, REGISTER_BYTES, register_class
+from stretto.dialects.symbols import Asm, Contract, Parameter
 from stretto.errors import UnsupportedError
-from stretto.ir.builder import constant_of
 from stretto.machines import abi
 from stretto.transforms.selection.emitter import Emitter, Rules, bits_suffix
-from stretto.transforms.selection.forms import FORM_OF_EXTENSION, SIGN, ZERO, passing_form
+from stretto.transforms.selection.forms import FORM_OF_EXTENSION, passing_form, usual_form
 from stretto.transforms.selection.rules.wide import words_of
 
 _SLOT = Access(align=REGISTER_BYTES)
@@ -52,14 +51,16 @@ def _receive(e: Emitter, value: SSAValue, places: Sequence[abi.Place], held: dic
         e.define(value, words[0], FORM_OF_EXTENSION[extend])
 
 
-def _send(e: Emitter, value: SSAValue, places: Sequence[abi.Place], parameter: Parameter, area: str) -> list[SSAValue]:
+def _send(e: Emitter, value: SSAValue, places: Sequence[abi.Place], parameter: Parameter) -> list[SSAValue]:
     """Store the words of a value that go on the stack, and give those that go in registers."""
     floating = abi.is_hardware_float(value.type)
     registers: list[SSAValue] = []
     for word, place in zip(words_of(e, value, passing_form(value.type, parameter)), places, strict=True):
         if isinstance(place, int):
             e.add(
-                mach.OPS[f"fs{bits_suffix(value)}" if floating else "sd"].on(word, _slot(e, area, place), access=_SLOT)
+                mach.OPS[f"fs{bits_suffix(value)}" if floating else "sd"].on(
+                    word, _slot(e, "outgoing", place), access=_SLOT
+                )
             )
         elif floating and register_class(place) == "x":
             registers.append(e.emit(f"fmv.x.{bits_suffix(value)}", word))
@@ -72,7 +73,6 @@ def enter(e: Emitter) -> mach.Convention:
     """Give the entry block its registers, and the function's arguments their values."""
     function = e.function
     assignment = abi.assign_arguments(function.function_type.inputs.data)
-    e.incoming_bytes = assignment.stack_bytes
     starts_list = any(type(op) is prim.VaStartOp for block in e.graph.blocks for op in block.ops)
     unnamed = INTEGER_ARGUMENTS[assignment.integers_used :] if starts_list else ()
     held = {name: e.block.insert_arg(_type_of(name), at) for at, name in enumerate(assignment.registers + unnamed)}
@@ -131,14 +131,14 @@ def _returned_after(op: prim.CallOp) -> Sequence[SSAValue] | None:
 def _is_tail_call(e: Emitter, op: prim.CallOp, contract: Contract, stack_bytes: int) -> bool:
     """`tail` promises that the callee leaves our frame alone. It must also return just what we would."""
     required = "musttail" in contract.traits
-    if not required and ("tail" not in contract.traits or e.symbols.target.level == 0 or stack_bytes):
+    if not required and ("tail" not in contract.traits or e.symbols.target.level == 0):
         return False
     returned, own = _returned_after(op), e.function.contract
     possible = (
         returned is not None
         and list(returned) == list(op.results[: len(returned)])
         and all(own.result(at).extend in ("", contract.result(at).extend) for at in range(len(returned)))
-        and stack_bytes <= e.incoming_bytes
+        and not stack_bytes
         and "returns_twice" not in contract.traits
         and (own.fixed is None or not required)
     )
@@ -154,7 +154,7 @@ def _call(e: Emitter, op: prim.CallOp) -> None:
     tail = _is_tail_call(e, op, contract, sent.stack_bytes)
     operands = [] if op.callee else [e.register(op.operands[0])]
     for position, (value, places) in enumerate(zip(arguments, sent.places, strict=True)):
-        operands += _send(e, value, places, contract.parameter(position), "incoming" if tail else "outgoing")
+        operands += _send(e, value, places, contract.parameter(position))
     convention = mach.Convention(sent.registers, received.registers, _type_names(arguments), _type_names(op.results))
     if tail:
         flow = cfg.Flow(label=cfg.terminator(op.block).flow.label)
@@ -169,12 +169,8 @@ def _call(e: Emitter, op: prim.CallOp) -> None:
 def _return(e: Emitter, op: cfg.ReturnOp) -> None:
     operands: list[SSAValue] = []
     for position, places in enumerate(abi.assign_results(op.operand_types).places):
-        operands += _send(e, op.operands[position], places, e.function.contract.result(position), "")
+        operands += _send(e, op.operands[position], places, e.function.contract.result(position))
     e.add(mach.ReturnOp.of(operands, flow=op.flow))
-
-
-_IMMEDIATE_CONSTRAINTS = frozenset("inIJK")
-_OPERAND_REFERENCE = re.compile(r"\$\$|\$(\d+)|\$\{(\d+)(?::(\w+))?\}")
 
 
 def _wants_float(op: prim.InlineAsmOp, position: int) -> bool:
@@ -184,40 +180,29 @@ def _wants_float(op: prim.InlineAsmOp, position: int) -> bool:
     return constraint == "f" or (constraint.startswith("{f") and constraint != "{fp}")
 
 
+def _with_abi_names(asm: Asm) -> Asm:
+    def rename(name: str) -> str:
+        return ABI_NAMES.get(name, name)
+
+    constraints = (re.sub(r"(?<=\{)\w+", lambda found: rename(found[0]), each) for each in asm.constraints)
+    return Asm(asm.text, tuple(constraints), tuple(map(rename, asm.clobbers)))
+
+
 def _inline_asm(e: Emitter, op: prim.InlineAsmOp) -> None:
-    """Constants that the text takes as immediates are written into it; the other operands get registers."""
-    values, constraints = [*op.results, *op.operands], op.asm.constraints
-    for position, value in enumerate(values):
+    """A float whose constraint asks for an integer register goes there as its bits."""
+    as_bits: list[bool] = []
+    for position, value in enumerate((*op.results, *op.operands)):
         if abi.word_count(value.type) > 1 or (_wants_float(op, position) and not types.is_float(value.type)):
-            raise UnsupportedError(f"inline assembly cannot take a {value.type} for `{constraints[position]}`")
-    immediates = {at: constant_of(values[at]) for at, text in enumerate(constraints) if text in _IMMEDIATE_CONSTRAINTS}
-    if None in immediates.values():
-        raise UnsupportedError("an immediate operand of inline assembly must be an integer constant")
-    kept = [position for position in range(len(values)) if position not in immediates]
-
-    def renumber(reference: re.Match[str]) -> str:
-        if reference[0] == "$$" or (position := int(reference[1] or reference[2])) >= len(values):
-            return reference[0]
-        if position not in immediates:
-            return f"${{{kept.index(position)}{':' + reference[3] if reference[3] else ''}}}"
-        number = immediates[position]
-        return "i" if reference[3] == "i" else "zero" if reference[3] == "z" and not number else str(number)
-
-    def as_bits(position: int) -> bool:
-        return types.is_float(values[position].type) and not _wants_float(op, position)
-
+            raise UnsupportedError(f"inline assembly cannot take a {value.type} for `{op.asm.constraints[position]}`")
+        as_bits.append(types.is_float(value.type) and not _wants_float(op, position))
     operands: list[SSAValue] = []
-    for position in kept[len(op.results) :]:
-        value = values[position]
-        register = e.register(value, SIGN if value.type == types.i32 else ZERO)
-        operands.append(e.emit(f"fmv.x.{bits_suffix(value)}", register) if as_bits(position) else register)
-    asm = replace(
-        op.asm, text=_OPERAND_REFERENCE.sub(renumber, op.asm.text), constraints=tuple(constraints[at] for at in kept)
-    )
+    for value, moved in zip(op.operands, as_bits[len(op.results) :], strict=True):
+        register = e.register(value, usual_form(value.type))
+        operands.append(e.emit(f"fmv.x.{bits_suffix(value)}", register) if moved else register)
     outputs = [mach.freg if _wants_float(op, position) else mach.xreg for position in range(len(op.results))]
-    for position, register in enumerate(e.add(mach.InlineAsmOp.of(operands, outputs, asm=asm)).results):
-        value = values[position]
-        e.define(value, e.emit(f"fmv.{bits_suffix(value)}.x", register) if as_bits(position) else register)
+    registers = e.add(mach.InlineAsmOp.of(operands, outputs, asm=_with_abi_names(op.asm))).results
+    for value, register, moved in zip(op.results, registers, as_bits, strict=False):
+        e.define(value, e.emit(f"fmv.{bits_suffix(value)}.x", register) if moved else register)
 
 
 def _trap(e: Emitter, op: prim.TrapOp) -> None:

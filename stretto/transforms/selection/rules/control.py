@@ -201,6 +201,9 @@ def _choose_constant(e: Emitter, condition: SSAValue, first: int, second: int) -
     if test is None and step > 0 and step.bit_count() == 1:
         register = e.register(condition, ZERO)
         register = e.emit("slli", register, imm=step.bit_length() - 1) if step > 1 else register
+    elif test is None and first == 0 and second > 0 and second.bit_count() == 1:
+        opposite = e.inverse.get(condition) or e.emit("xori", e.register(condition, ZERO), imm=1)
+        return e.emit("slli", opposite, imm=second.bit_length() - 1) if second > 1 else opposite
     else:
         register = mask_of(e, condition, holds=holds)
         register = e.with_constant("and", register, step) if step != -1 else register
