@@ -104,9 +104,13 @@ class AliasAnalysis:
         objects = self.objects.of(address)
         return objects is not None and all(self._is_constant(each) for each in objects)
 
-    def is_dereferenceable(self, address: SSAValue, size: int) -> bool:
-        """Whether `size` bytes can be read there wherever the address is available, whatever guards it."""
-        return self._is_inside(address, known.Known.exactly(0, types.POINTER_BITS), size, choices=2)
+    def is_dereferenceable(self, address: SSAValue, size: int, align: int | None = None) -> bool:
+        """Whether `size` bytes can be read there wherever the address is available, whatever guards it.
+
+        A misaligned access can trap too. `align` is what the access claims; by default, its size.
+        """
+        inside = self._is_inside(address, known.Known.exactly(0, types.POINTER_BITS), size, choices=2)
+        return inside and 1 << self._ranges.of(address).trailing_zeros >= (align or size)
 
     def sum_at(self, address: SSAValue) -> Sum:
         found = self._sums.get(address)

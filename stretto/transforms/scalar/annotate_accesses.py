@@ -37,7 +37,7 @@ class _Annotator:
             known = 1 << min(self._ranges.of(address).trailing_zeros for address in addresses)
             align = max(align, min(known, _WIDEST_ACCESS))
         is_plain_load = type(op) is prim.LoadOp and old.is_plain
-        safe = old.dereferenceable or (is_plain_load and self._alias.is_dereferenceable(op.address, size or 0))
+        safe = is_plain_load and self._alias.is_dereferenceable(op.address, size or 0, align)
         base = READ_ONLY if is_plain_load and self._alias.is_constant(op.address) else self._base(op.address)
         op.access = replace(old, align=align, dereferenceable=safe, base="" if is_copy else base)
 

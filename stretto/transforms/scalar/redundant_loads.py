@@ -116,11 +116,11 @@ class _Forwarder:
         ops = self._memory.of[block]
         for position in range(end - 1, -1, -1):
             op = ops[position]
-            if op.parent is None:
-                continue
             search.steps -= 1
             if search.steps < 0:
                 return False
+            if op.parent is None:
+                continue
             if isinstance(op, prim.AccessOp) and op.access.is_plain:
                 offset = self._memory.offset_within(op, address, search.size)
                 if offset is not None and _can_supply(op, search.access):

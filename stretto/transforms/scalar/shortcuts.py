@@ -4,12 +4,14 @@ Loops keep their shape. A header is never bypassed, since that would merge two l
 second entry; nor is a preheader, or a latch that gathers several edges.
 """
 
+from collections.abc import Set
+
 from xdsl.ir import Block, BlockArgument, Region, SSAValue
 
 from stretto.analysis.graph import FlowGraph
 from stretto.dialects import cfg, prim
 from stretto.ir.builder import constant_of, defining_op
-from stretto.ir.edit import branches_to, erase_blocks, remove_arguments, remove_unreachable_blocks
+from stretto.ir.edit import remove_arguments, remove_unreachable_blocks
 from stretto.transforms.scalar.constant_folding import fold
 
 
@@ -65,21 +67,16 @@ def bypass_blocks(region: Region) -> bool:
     """Send branches past each block that only jumps on, or only tests a constant that they pass it."""
     graph = FlowGraph(region)
     headers = {graph.blocks[to] for at, targets in enumerate(graph.successors) for to in targets if to <= at}
+    passable: set[Block] = set()
     changed = False
-    for block in reversed(graph.blocks[1:]):
+    for block in reversed(graph.blocks):  # so a chain of such blocks shrinks from its end
+        last = cfg.terminator(block)
+        if isinstance(last, cfg.Branch) and not passable.isdisjoint(last.successors):
+            changed |= _bypass(last, passable, headers)
         if block in headers or not _only_chooses(block):
             continue
-        last = cfg.terminator(block)
-        enclosing = [target for target in last.successors if target in headers]
-        if enclosing and not (type(last) is cfg.BrOp and _is_lone_latch(block, enclosing[0], graph)):
-            continue
-        for branch in branches_to(block):
-            if _bypass(branch, block):
-                changed = True
-                if enclosing:
-                    branch.update_flow(loop=last.flow.loop)
-        if block.first_use is None:
-            erase_blocks([block])
+        if headers.isdisjoint(last.successors) or _is_lone_latch(block, graph):
+            passable.add(block)
     if changed:
         remove_unreachable_blocks(region)
     return changed
@@ -97,30 +94,32 @@ def _only_chooses(block: Block) -> bool:
     return all(use.operation.parent is block for argument in block.args for use in argument.uses)
 
 
-def _is_lone_latch(block: Block, header: Block, graph: FlowGraph) -> bool:
-    """Whether the one branch to this block can close the loop in its place, hints and all."""
-    if graph.number[header] > graph.number[block] or not block.has_one_use():
+def _is_lone_latch(block: Block, graph: FlowGraph) -> bool:
+    """Whether a block jumps back, and the one branch to it can close the loop in its place, hints and all."""
+    number, jump = graph.number[block], cfg.terminator(block)
+    if type(jump) is not cfg.BrOp or graph.number[jump.successors[0]] > number or len(graph.predecessors[number]) > 1:
         return False
-    branch = branches_to(block)[0]
-    return not any(graph.number[target] <= graph.number[branch.block] for target in branch.successors)
+    before = graph.predecessors[number][0]
+    return min(graph.successors[before]) > before
 
 
-def _bypass(branch: cfg.Branch, block: Block) -> bool:
-    last = cfg.terminator(block)
+def _bypass(branch: cfg.Branch, passable: Set[Block], headers: Set[Block]) -> bool:
     edges = branch.edges()
-    taken = {target: tuple(passed) for target, passed in edges if target is not block}
-    changed = False
-    for position, (target, passed) in enumerate(edges):
-        if target is not block:
+    taken = {target: tuple(passed) for target, passed in edges}
+    changed = closes_loop = False
+    for position, (block, passed) in enumerate(edges):
+        if block not in passable:
             continue
-        values: dict[SSAValue, SSAValue] = dict(zip(block.args, passed, strict=True))
-        if (onward := _chosen_edge(last, values)) is None:
+        last, values = cfg.terminator(block), dict[SSAValue, SSAValue](zip(block.args, passed, strict=True))
+        if (onward := _chosen_edge(last, values)) is None or (closes_loop and onward.target in headers):
             continue
         arguments = tuple(values.get(value, value) for value in onward.arguments)
         # Two edges to one block that pass different values need a block between in any case.
         if taken.setdefault(onward.target, arguments) == arguments:
-            edges[position] = cfg.Edge(onward.target, arguments)
-            changed = True
+            edges[position], changed = cfg.Edge(onward.target, arguments), True
+            if onward.target in headers:
+                closes_loop = True
+                branch.update_flow(loop=last.flow.loop)
     if changed:
         branch.set_edges(edges)
     return changed

@@ -34,7 +34,8 @@ prim.func @bases : (!prim.ptr, !prim.ptr, i1, i32) -> i32 contract<parameters = 
 // CHECK:       %inside = prim.load %masked access<align = 4, base = "@table", dereferenceable> : i32
 // CHECK-NEXT:  %may_overhang = prim.load %masked access<align = 4, base = "@table"> : i64
 // CHECK-NEXT:  %promised = prim.load %narrowed access<base = "@table"> : i8
-prim.func @bounds : (i64) -> (i32, i64, i8) {
+// CHECK-NEXT:  %may_be_odd = prim.load %anywhere access<align = 2, base = "@table"> : i16
+prim.func @bounds : (i64) -> (i32, i64, i8, i16) {
 ^entry(%i: i64):
   %mask = prim.constant 252 : i64
   %shift = prim.constant 56 : i64
@@ -44,8 +45,12 @@ prim.func @bounds : (i64) -> (i32, i64, i8) {
   %top = prim.lshr %i, %shift : i64
   %small = prim.sub nuw %top, %i : i64
   %narrowed = prim.ptradd %table, %small
+  %few = prim.constant 63 : i64
+  %any = prim.and %i, %few : i64
+  %anywhere = prim.ptradd %table, %any
   %inside = prim.load %masked : i32
   %may_overhang = prim.load %masked : i64
   %promised = prim.load %narrowed : i8
-  cfg.return(%inside, %may_overhang, %promised : i32, i64, i8)
+  %may_be_odd = prim.load %anywhere access<align = 2> : i16
+  cfg.return(%inside, %may_overhang, %promised, %may_be_odd : i32, i64, i8, i16)
 }
