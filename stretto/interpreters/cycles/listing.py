@@ -20,6 +20,8 @@ from stretto.machines.model import Machine
 _ROLES = {mach.Kind.LOAD: Role.LOAD, mach.Kind.STORE: Role.STORE, mach.Kind.ATOMIC: Role.LOAD}
 _ROUNDS = 6
 """The most times that a function is laid out. Each round takes the distances of branches from the last."""
+_SEARCH = 200
+"""The most ops that are searched for the readers of an address."""
 
 
 class Step(NamedTuple):
@@ -43,6 +45,8 @@ class Listing:
         """For a branch or jump: what runs on the way to each successor."""
         self.places: dict[Slot, Place] = {}
         self._laid: dict[Slot, Place] = {}
+        self._relocated: set[Operation] = set()
+        """The accesses that hold the low half of an address, and so are never compressed."""
         self._at = 0
         self._place = Place("", "")
         for function in module.body.ops:
@@ -118,7 +122,11 @@ class Listing:
                     yield self._slot(spelling, kind, registers.written if n else (), result, imm=imm)
             case mach.InstructionOp():
                 role = _ROLES.get(op.row.kind, Role.COMPUTE)
-                yield self._slot(op.row.spelling, kind, reads, result, role, imm=op.imm, width=op.row.size)
+                size = 4 if op in self._relocated else 0
+                yield self._slot(op.row.spelling, kind, reads, result, role, imm=op.imm, size=size, width=op.row.size)
+            case mach.SymbolAddressOp() if accesses := _completing_accesses(op):
+                self._relocated.update(accesses)
+                yield self._slot("auipc", kind, (), result)
             case mach.SymbolAddressOp():
                 yield self._slot("auipc", kind, (), result)
                 second = ("ld", "load") if op.keyword == "got" else ("addi", kind)
@@ -158,3 +166,25 @@ class Listing:
         for n in falling:
             edges[n].append(Step(jump, target))
         return []
+
+
+def _completing_accesses(address: mach.SymbolAddressOp) -> list[Operation]:
+    """All readers of an address, if they are accesses to one place in its block. They then add its low half."""
+    if address.keyword != "pcrel" or address.registers is None:
+        return []
+    (base,), readers = address.registers.written, list[Operation]()
+    pending, seen = [address.next_op], set[Operation]()
+    while pending and len(seen) < _SEARCH:
+        if (op := pending.pop()) is None or op in seen or not isinstance(op, mach.MachOp):
+            continue
+        seen.add(op)
+        if base in op.reads():
+            readers.append(op)
+        if base not in op.writes():
+            pending += [op.next_op, *(block.first_op for block in op.successors)]
+    offsets = {
+        op.imm if isinstance(op, mach.InstructionOp) and op.row.size and base not in op.reads()[:-1] else None
+        for op in readers
+    }
+    is_local = all(op.parent is address.parent for op in readers)
+    return readers if is_local and len(offsets) == 1 and None not in offsets else []
