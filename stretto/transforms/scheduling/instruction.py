@@ -107,10 +107,6 @@ class View(Protocol):
         """One instruction for each op of a straight run. Addresses are comparable within one result."""
         ...
 
-    def register_class(self, name: Name) -> str | None:
-        """The kind of register that allocation will find for a name; None if it has one already."""
-        ...
-
 
 class Addresses:
     """Follows the address in each name along a straight run of instructions."""

@@ -38,6 +38,7 @@ class MachView:
         self._addresses: dict[SSAValue, Address] = {}
 
     def register_class(self, name: Name) -> str | None:
+        """The kind of register that allocation will find for a name; None if it needs none or has one."""
         if not is_value(name) or _is_free(name.owner):
             return None
         return "f" if isinstance(name.type, mach.FloatRegisterType) else "x"

@@ -18,7 +18,7 @@ from pathlib import Path
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Operation
+from xdsl.ir import Block, Operation
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 
 from stretto.dialects import mach
@@ -28,7 +28,7 @@ from stretto.machines.model import Machine, load_machine, machine_of
 from stretto.remarks import listening, remark, speaking_as
 from stretto.transforms.base import FunctionPass, Level, require_level
 from stretto.transforms.scheduling import report
-from stretto.transforms.scheduling.instruction import Instruction
+from stretto.transforms.scheduling.instruction import Instruction, View, put_in_order, split_at_barriers
 from stretto.transforms.scheduling.mach_regions import MachRegions
 from stretto.transforms.scheduling.mutations import MUTATIONS
 from stretto.transforms.scheduling.region import Region
@@ -60,6 +60,14 @@ def schedule_function(
     across_branches = traces and block is None and not function.frame.allocated
     moved = [regions.reorder(trace, choose) for trace in regions.traces(across_branches)]
     return any(moved)
+
+
+def schedule_block(block: Block, view: View, machine: Machine, scheduler: Scheduler | None = None) -> None:
+    """Schedule a block of any dialect in place, as a view of your own presents it. Registers are not counted."""
+    pieces = split_at_barriers(view.describe(list(block.ops)))
+    put_in_order(
+        [block], [each for piece in pieces for each in (scheduler or Scheduler()).order(Region(machine, piece))]
+    )
 
 
 def _schedule_upstream(
@@ -124,33 +132,42 @@ class Schedule(FunctionPass[mach.FuncOp]):
         if self.function is not None and not functions:
             raise StrettoError(f"{self.name}: there is no function @{self.function}")
         machine = machine_of(op) if self.cpu is None else load_machine(self.cpu)
-        graphs: list[str] = []
+        outcomes: list[tuple[str, Outcome]] = []
         talks = self.remarks or self.print_picks or self.print_critical_path
         with listening(lambda said: print(said, file=sys.stderr)) if talks else nullcontext(), speaking_as(self.name):
             for function in functions:
                 require_level(self.name, function, self.levels)
                 if _is_schedulable(function):
-                    self._schedule(function, machine, graphs)
+                    self._schedule(function, machine, outcomes)
+        if self.block is not None and not outcomes:
+            raise StrettoError(f"{self.name}: there is no block '{self.block}' with anything to order")
         if self.dot is not None:
             try:
-                Path(self.dot).write_text("".join(graphs), encoding="utf-8")
+                Path(self.dot).write_text(
+                    "".join(report.as_dot(outcome, name) for name, outcome in outcomes), encoding="utf-8"
+                )
             except OSError as error:
                 raise StrettoError(f"cannot write the graphs: {error.strerror}", self.dot) from None
 
     def run(self, function: mach.FuncOp) -> None:
         self._schedule(function, machine_of(function), [])
 
-    def _schedule(self, function: Operation, machine: Machine, graphs: list[str]) -> None:
+    def _schedule(self, function: Operation, machine: Machine, outcomes: list[tuple[str, Outcome]]) -> None:
         def observe(outcome: Outcome) -> None:
             remark(function, report.summary(outcome))
             if self.print_critical_path:
                 remark(function, report.critical_path(outcome))
             for line in report.picks(outcome) if self.print_picks else ():
                 remark(function, line)
-            if self.dot is not None:
-                graphs.append(report.as_dot(outcome, _name_of(function)))
+            outcomes.append((_name_of(function), outcome))
 
-        watched = self.remarks or self.print_picks or self.print_critical_path or self.dot is not None
+        watched = (
+            self.remarks
+            or self.print_picks
+            or self.print_critical_path
+            or self.dot is not None
+            or self.block is not None
+        )
         mutations = [MUTATIONS[self._known("mutation", name, list(MUTATIONS))] for name in self.mutations]
         steps = _SEARCH_STEPS[target_of(function).level]
         scheduler = Scheduler(self._strategy(), mutations, steps, observe if watched else None)
