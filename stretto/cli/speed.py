@@ -1,5 +1,6 @@
 """Makes Python and xDSL faster in a process that is Stretto's alone. As a library, Stretto changes neither."""
 
+import atexit
 import gc
 from operator import attrgetter
 
@@ -16,7 +17,8 @@ _GETTERS = {
 
 def tune_process() -> None:
     # The IR is millions of long-lived objects, which the collector would otherwise scan again and again.
-    gc.set_threshold(200_000, 20, 20)
+    gc.set_threshold(2_000_000, 20, 20)
+    atexit.register(gc.freeze)  # and once more at the end
     # xDSL writes identity and plain getters in Python. These mean the same, and run in C.
     for kind, names in _GETTERS.items():
         for special in ("__hash__", "__eq__"):
