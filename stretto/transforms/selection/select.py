@@ -53,7 +53,7 @@ def _rule_for(op: Operation, e: Emitter) -> Rule | None:
         return None
     elif kind in _RULES and is_legal(op, e.extensions):
         return _RULES[kind]
-    elif op.has_trait(SelectsTo):
+    elif op.get_trait(SelectsTo) is not None:
         return _custom
     if op.dialect_name() in ("prim", "cfg"):
         raise StrettoError(f"mach-select cannot work on this {op.name} yet: run cfg-legalize first")

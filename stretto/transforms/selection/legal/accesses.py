@@ -46,15 +46,15 @@ def _store_piece(pointer: Term, offset: int, value: Term, access: Access) -> Non
     )
 
 
-def _require_plain(op: prim.AccessOp, size: int) -> None:
-    if op.access.ordering:
-        raise UnsupportedError(f"no instruction makes an atomic access of {size} bytes at alignment {op.access.align}")
+def _not_atomic(op: prim.AccessOp, size: int) -> UnsupportedError:
+    return UnsupportedError(f"no instruction makes an atomic access of {size} bytes at alignment {op.access.align}")
 
 
 def _load(op: prim.LoadOp, extensions: Collection[str]) -> Term:
     (pointer,), kind = terms_of(op), op.result.type
     bits, size = types.width(kind), types.byte_size(kind)
-    _require_plain(op, size)
+    if op.access.ordering:
+        raise _not_atomic(op, size)
     pieces = _pieces(size, op.access.align)
     parts = [_load_piece(pointer, at, part, op.access).resized(bits) << 8 * at for at, part in pieces]
     while len(parts) > 1:  # as a tree, so that no load waits for another
@@ -64,7 +64,8 @@ def _load(op: prim.LoadOp, extensions: Collection[str]) -> Term:
 
 def _store(op: prim.StoreOp, extensions: Collection[str]) -> None:
     (pointer, value), size = terms_of(op), types.byte_size(op.value.type)
-    _require_plain(op, size)
+    if op.access.ordering:
+        raise _not_atomic(op, size)
     whole = (
         value.as_integer()
         if value.known is None
@@ -151,8 +152,8 @@ def _atomic_loop(op: prim.AtomicRmwOp | prim.CmpXchgOp, extensions: Collection[s
     """Compute the new contents of the aligned word, and swap them in if the word has not changed meanwhile."""
     pointer, *operands = terms_of(op)
     bits = operands[0].bits
-    if bits not in (8, 16, 32, 64):
-        raise UnsupportedError(f"no instruction makes an atomic access of {bits} bits")
+    if bits not in (8, 16, 32, 64) or 8 * op.access.align < bits:
+        raise _not_atomic(op, bits // 8)
     word_bits = max(bits, 32)
     within = pointer.as_integer() & (3 if bits < word_bits else 0)
     address, shift = pointer.builder.op(prim.PtrAddOp, pointer.value, (-within).value), (within << 3).resized(word_bits)

@@ -42,6 +42,10 @@ def _is_whole_access(op: prim.LoadOp | prim.StoreOp, extensions: Extensions) -> 
     return size in (1, 2, 4, 8) and op.access.align >= size
 
 
+def _is_atomic_word(op: prim.AccessOp, extensions: Extensions) -> bool:
+    return _bits(op) in (32, 64) and 8 * op.access.align >= _bits(op)
+
+
 def _is_word_op(op: Operation, extensions: Extensions) -> bool:
     return "zbb" in extensions and _bits(op) in (32, 64)
 
@@ -72,8 +76,8 @@ _CONDITIONS: dict[type[Operation], Callable[[Any, Extensions], bool]] = {
         (prim.AbsOp, prim.BitReverseOp, prim.FRemOp, prim.MemcpyOp, prim.MemmoveOp, prim.MemsetOp),
         lambda op, extensions: False,
     ),
-    prim.AtomicRmwOp: lambda op, extensions: _bits(op) in (32, 64) and op.keyword != "nand",
-    prim.CmpXchgOp: lambda op, extensions: _bits(op) in (32, 64),
+    prim.AtomicRmwOp: lambda op, extensions: _is_atomic_word(op, extensions) and op.keyword != "nand",
+    prim.CmpXchgOp: _is_atomic_word,
     prim.RoundOp: _only_converted,
     prim.CallOp: lambda op, extensions: not any(parameter.byval for parameter in op.contract.parameters),
     cfg.SwitchOp: _is_jump_table,
