@@ -10,12 +10,12 @@ from itertools import combinations
 
 from xdsl.ir import BlockArgument, SSAValue
 
-from stretto.dialects import cfg, loop, prim
+from stretto.dialects import loop, prim
 from stretto.dialects.access import ANY_ARGUMENT, ANY_SHARED, READ_ONLY, Access
 from stretto.dialects.symbols import Function
 from stretto.interpreters.memory import OFFSET_BITS, Memory
 from stretto.interpreters.stops import UndefinedBehaviourError
-from stretto.interpreters.translation import Site, targets_of
+from stretto.interpreters.translation import Site, passed_on
 from stretto.interpreters.values import POISON, Value
 
 _LONGEST_BLOCK = 1 << 20
@@ -33,13 +33,8 @@ def _sources(function: Function) -> dict[SSAValue, list[SSAValue]]:
     """For each pointer that is made from others, those others."""
     sources: dict[SSAValue, list[SSAValue]] = defaultdict(list)
     for op in function.body.walk():
-        passed: list[tuple[SSAValue, SSAValue]] = []
-        if isinstance(op, cfg.Branch):
-            passed = [pair for edge in op.edges() for pair in zip(edge.target.args, edge.arguments, strict=True)]
-        elif isinstance(op, loop.LoopOp | loop.NextOp | loop.ExitOp):
-            arguments = targets_of(op)[0].args[0 if isinstance(op, loop.ExitOp) else 1 :]
-            passed = list(zip(arguments, op.operands, strict=False))
-        elif isinstance(op, prim.PtrAddOp | prim.SelectOp | prim.FreezeOp | loop.InductionOp):
+        passed = passed_on(op)
+        if isinstance(op, prim.PtrAddOp | prim.SelectOp | prim.FreezeOp | loop.InductionOp):
             passed = [(op.result, operand) for operand in op.operands if operand.type == op.result.type]
         for value, source in passed:
             sources[value].append(source)

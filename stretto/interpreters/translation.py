@@ -25,7 +25,7 @@ from typing import Any, NamedTuple, Protocol
 
 from xdsl.ir import Block, Operation, SSAValue
 
-from stretto.dialects import loop
+from stretto.dialects import cfg, loop
 from stretto.dialects.access import Access
 from stretto.dialects.symbols import Asm, Function
 from stretto.interpreters.convention import Signature
@@ -93,6 +93,15 @@ def targets_of(op: Operation | None) -> Sequence[Block]:
     if isinstance(op, loop.ExitOp):
         return (op.target,)
     return () if op is None else op.successors
+
+
+def passed_on(op: Operation) -> list[tuple[SSAValue, SSAValue]]:
+    """Each block argument that a terminator sets, with the value that it passes."""
+    if isinstance(op, cfg.Branch):
+        return [pair for edge in op.edges() for pair in zip(edge.target.args, edge.arguments, strict=True)]
+    if isinstance(op, loop.LoopOp | loop.NextOp | loop.ExitOp):
+        return list(zip(targets_of(op)[0].args[0 if isinstance(op, loop.ExitOp) else 1 :], op.operands, strict=False))
+    return []
 
 
 Line = tuple[str, Operation]

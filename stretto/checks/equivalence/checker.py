@@ -6,7 +6,7 @@ from typing import NamedTuple
 from xdsl.dialects.builtin import ModuleOp
 
 from stretto.checks.equivalence.outcome import Ending, Input, Mismatch, Outcome
-from stretto.checks.equivalence.reference import Case, Reference, Suite, blocks_in, blocks_reached, limits_for
+from stretto.checks.equivalence.reference import Case, Feature, Reference, Suite, blocks_in, blocks_reached, limits_for
 from stretto.checks.equivalence.report import Difference, FunctionReport, Report, describe_input, describe_outcome
 from stretto.checks.equivalence.sandbox import LOCAL_LINKAGES, Sandbox
 from stretto.checks.equivalence.shrink import shrink
@@ -29,30 +29,29 @@ class Effort(NamedTuple):
     cases: int
 
 
-QUICK = Effort(attempts=60, making_steps=120_000, running_steps=20_000, cases=20)
-THOROUGH = Effort(attempts=400, making_steps=1_500_000, running_steps=1_500_000, cases=400)
+QUICK = Effort(attempts=120, making_steps=250_000, running_steps=60_000, cases=64)
+THOROUGH = Effort(attempts=600, making_steps=2_000_000, running_steps=2_000_000, cases=600)
 _ATTEMPTS_FOR_A_FIRST_CASE = 250
 _STEPS_FOR_A_FIRST_CASE = 8_000_000
 _SHRINKING_STEPS = 2_000_000
 
 
-def _fill(suite: Suite, effort: Effort) -> None:
-    while suite.tried < effort.attempts and suite.spent < effort.making_steps:
-        suite.attempt()
-    while not suite.cases and suite.tried < _ATTEMPTS_FOR_A_FIRST_CASE and suite.spent < _STEPS_FOR_A_FIRST_CASE:
-        if suite.has_given_up:
-            break
-        suite.attempt()
+def _wants_more(suite: Suite, effort: Effort) -> bool:
+    if suite.is_exhausted:
+        return False
+    if not suite.cases:
+        return suite.tried < _ATTEMPTS_FOR_A_FIRST_CASE and suite.spent < _STEPS_FOR_A_FIRST_CASE
+    allowance = 2 if suite.has_unreached_blocks else 1
+    return suite.tried < allowance * effort.attempts and suite.spent < allowance * effort.making_steps
 
 
 def _covering(cases: Sequence[Case]) -> list[Case]:
     """Cheap cases that between them take every edge that any does, and each loop a few times."""
     chosen: list[Case] = []
-    covered: set[tuple[int, int]] = set()
+    covered: set[Feature] = set()
     for case in sorted(cases, key=lambda case: case.outcome.steps):
-        features = {(edge, count > 2) for edge, count in enumerate(case.edges) if count} | {(-1, False)}
-        if not features <= covered:
-            covered |= features
+        if not case.features <= covered:
+            covered |= case.features
             chosen.append(case)
     return chosen
 
@@ -95,7 +94,8 @@ class EquivalenceChecker:
             return FunctionReport(name, difference=Difference("", f"it has the type {first.function_type}", after))
         suite = self.reference.suite(name)
         if name not in self._favourites:
-            _fill(suite, self.effort)
+            while _wants_more(suite, self.effort):
+                suite.attempt()
             self._favourites[name] = _covering(suite.cases)
         return self._compare(suite)
 

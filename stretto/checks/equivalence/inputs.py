@@ -5,19 +5,19 @@ a list gets pointers where it has links and an index array gets small numbers. E
 comes from a named gene, and an input that went somewhere new passes most of its genes on.
 """
 
-import math
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from random import Random
 from typing import TypeVar
 
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Operation
 
 from stretto.checks.equivalence.outcome import THE_STACK, Input, Outcome
-from stretto.checks.equivalence.sandbox import CALLBACK, Sandbox
-from stretto.dialects import cfg, mach, prim, types
+from stretto.checks.equivalence.sandbox import CALLBACK, LOCAL_LINKAGES, Sandbox
+from stretto.checks.equivalence.scalars import Numbers, Role, Style, role_of, style_for
+from stretto.dialects import mach, prim
+from stretto.dialects.access import READ_ONLY, Access
 from stretto.dialects.symbols import Function, Parameter
-from stretto.interpreters import floats
 from stretto.interpreters.convention import Signature
 from stretto.interpreters.engine import Limits
 from stretto.interpreters.memory import OFFSET, OFFSET_BITS, Area, object_key
@@ -32,59 +32,20 @@ _MIDDLE = 1024
 _MOST_OBJECTS = 80
 _SCALES = (2, 4, 6, 9, 12, 19, 19, 36, 70)
 """The largest ordinary integer of an input, and so its longest loop."""
-_SPECIAL_FLOATS = (
-    0.0,
-    -0.0,
-    1.0,
-    -1.0,
-    0.5,
-    math.inf,
-    -math.inf,
-    math.nan,
-    5e-324,
-    1e-40,
-    3e38,
-    1e308,
-    2.0**31,
-    2.0**63,
-)
 _BACKGROUND = bytes(byte if byte % 11 else 0 for byte in Random(0).randbytes(4096))
 """What undecided memory holds. Its zeros end strings."""
 _VARIADIC = (LONG, Scalar("f", 64), POINTER, LONG) * 3
 
 
 def _background(size: int) -> bytearray:
-    return bytearray((_BACKGROUND * (size // len(_BACKGROUND) + 1))[:size])
+    filled = bytearray(_BACKGROUND) * -(-size // len(_BACKGROUND))
+    del filled[size:]
+    return filled
 
 
-def _flows_to(value: SSAValue, wanted: str) -> bool:
-    """Whether a value, give or take an offset, may be used as an `address` or as a `callee`."""
-    seen, waiting = {value}, [value]
-    while waiting and len(seen) < 64:
-        current = waiting.pop()
-        for op, position in ((use.operation, use.index) for use in current.uses):
-            if _role(op, position) == wanted:
-                return True
-            onward: list[SSAValue] = []
-            if isinstance(op, cfg.Branch):
-                onward = [
-                    to
-                    for edge in op.edges()
-                    for to, given in zip(edge.target.args, edge.arguments, strict=True)
-                    if given is current
-                ]
-            elif op.name in ("mach.addi", "mach.mv", "mach.add", "prim.select", "prim.freeze"):
-                onward = list(op.results)
-            waiting += [each for each in onward if each not in seen]
-            seen.update(onward)
-    return False
-
-
-def _role(op: Operation, position: int) -> str:
-    if isinstance(op, prim.Call):
-        return "callee" if not op.callee and position == 0 else ""
-    accesses = isinstance(op, mach.InstructionOp) and op.row.size and position == len(op.operands) - 1
-    return "address" if accesses or isinstance(op, prim.IntToPtrOp) else ""
+def _promises_no_trap(op: Operation) -> bool:
+    access = op.access if isinstance(op, mach.InstructionOp | prim.AccessOp) else Access()
+    return access.dereferenceable and not access.base.startswith(("@", READ_ONLY, "private"))
 
 
 class InputMaker:
@@ -95,39 +56,22 @@ class InputMaker:
         self.signature = Signature.of_function(function)
         if self.signature.contract.fixed is not None:
             self.signature = self.signature._replace(inputs=self.signature.inputs + _VARIADIC)
-        self.integers: list[int] = [0]
-        self.floats: list[float] = [0.0]
-        self.roomy = False
-        """The function claims that some load cannot trap, so no pointer is null or near the edge of its object."""
-        for op in function.walk():
-            self._note(op)
-        self.integers, self.floats = list(dict.fromkeys(self.integers)), list(dict.fromkeys(self.floats))
-        self._roles: dict[object, str] = {}
+        self.numbers = Numbers(function)
+        self.named = {op.symbol for op in function.walk() if isinstance(op, prim.AddressOp | mach.SymbolAddressOp)}
+        self.roomy = any(map(_promises_no_trap, function.walk()))
+        """If so, no pointer is null or near the edge of its object."""
+        self._roles: dict[Hashable, Role] = {}
 
-    def _note(self, op: Operation) -> None:
-        if isinstance(op, prim.ConstantOp):
-            is_float = Scalar.of(op.result.type).is_python_float
-            self.floats.append(op.number) if is_float else self.integers.append(op.value)
-        elif isinstance(op, cfg.SwitchOp):
-            self.integers += op.cases
-        elif isinstance(op, mach.InstructionOp) and op.row.kind is mach.Kind.COMPUTE:
-            self.integers.append(types.signed(op.imm << 12, 32) if op.row.spelling == "lui" else op.imm)
-        elif isinstance(op, mach.InstructionOp | prim.AccessOp):
-            self.roomy |= op.access.dereferenceable and not op.access.base.startswith(("@", "constant", "private"))
-
-    def role_of(self, source: SSAValue | Operation | None, scalar: Scalar) -> str:
-        """`callee`, `address`, `number`, or `either` where an integer may hold a pointer."""
-        if scalar.bits != 64 or scalar.kind not in "ip":
-            return "number"
+    def role(self, source: int | Operation, scalar: Scalar) -> Role:
+        """That of the argument in this position, or of what this op loads."""
         if source not in self._roles:
-            value = (source.results[0] if source.results else None) if isinstance(source, Operation) else source
-            if value is not None and _flows_to(value, "callee"):
-                self._roles[source] = "callee"
-            elif scalar == POINTER:
-                return "address"
+            if isinstance(source, Operation):
+                role = role_of(source.results[0] if source.results else None, scalar)
+            elif isinstance(self.function, prim.FuncOp) and source < len(self.function.entry.args):
+                role = role_of(self.function.entry.args[source], scalar)
             else:
-                is_plain = value is not None and not _flows_to(value, "address")
-                self._roles[source] = "number" if is_plain else "either"
+                role = Role.ADDRESS if scalar == POINTER else Role.DATA if scalar.kind == "f" else Role.INDEX
+            self._roles[source] = role
         return self._roles[source]
 
     def plain_input(self) -> Input:
@@ -178,10 +122,14 @@ class Attempt:
         self.private: set[int] = set()
         self.piecemeal: set[int] = set()
         self.scale = self._pick("scale", _SCALES)
-        self.overlap = self._pick("overlap", (0, 0, 0, 50, 90))
+        self.wildness = self._pick("wildness", (0, 0, 15, 40, 100))
+        self._styles: dict[Hashable, Style] = {}
+        self.overlap = self._pick("overlap", (0, 0, 50, 90))
         self.variable_share = self._pick("variables", (0, 50, 100, 100))
+        self.variables: list[int] = []
+        """The addresses of those that the function names, which a pointer may lead to as well."""
         self.unopened: dict[int, str] = {}
-        self.nulls = 0 if maker.roomy else self._pick("nulls", (0, 4, 10, 30))
+        self.nulls = 0 if maker.roomy else self._pick("nulls", (0, 0, 4, 10, 30))
 
     def _gene(self, key: Hashable) -> int:
         if (gene := self.genes.get(key)) is None:
@@ -196,12 +144,8 @@ class Attempt:
         self.given = Input(maker.function.sym_name, maker.signature, (), {}, self._gene("world") % 1000)
         sandbox.begin(self.given, limits)
         self._open_variables()
-        sources: Sequence[SSAValue] = maker.function.entry.args if isinstance(maker.function, prim.FuncOp) else ()
-        arguments: list[Value] = []
-        for n, scalar in enumerate(maker.signature.inputs):
-            role = "address" if scalar == POINTER else "number"
-            role = maker.role_of(sources[n], scalar) if n < len(sources) else role
-            arguments.append(self._value(n, ("argument", n), scalar, role, maker.signature.contract.parameter(n)))
+        facts = maker.signature.contract.parameter
+        arguments = [self._value(n, ("argument", n), each, facts(n)) for n, each in enumerate(maker.signature.inputs)]
         sandbox.given = self.given = replace(self.given, arguments=tuple(arguments), private=frozenset(self.private))
         sandbox.set_watcher(self)
         self.outcome = sandbox.finish(arguments)
@@ -219,6 +163,10 @@ class Attempt:
         for key, data in self.maker.undefined_variables():
             self.memory.objects[key], self.image[key], self.decided[key] = data, bytearray(data), bytearray(len(data))
         changeable = [name for name, op in symbols.variables.items() if op.storage.defined and not op.storage.constant]
+        shared = [name for name in changeable if symbols.variables[name].linkage.kind not in LOCAL_LINKAGES]
+        self.variables = [
+            symbols.address_of(name) for name in shared if name in self.maker.named and not self.maker.roomy
+        ]
         self.unopened = {symbols.key_of(name): name for name in changeable}
 
     def _open(self, key: int) -> None:
@@ -245,8 +193,7 @@ class Attempt:
         if end > self.needed.get(key, end):
             self.needed[key] = end
         if 1 not in decided[offset:end] and not site.writes and (scalar := site.scalar) is not None:
-            source = site.op.results[0] if site.op.results else site.op
-            value = self._value(source, ("at", address), scalar, self.maker.role_of(site.op, scalar), None)
+            value = self._value(site.op, ("at", address), scalar, None)
             data = self.image[key][offset:end] = scalar.to_bits(value).to_bytes(size, "little")
             if key in self.memory.constants:
                 self.memory.replace(key, bytes(self.image[key]))
@@ -254,49 +201,16 @@ class Attempt:
                 self.memory.write(address, data)
         decided[offset:end] = b"\1" * size
 
-    def _value(self, source: Hashable, place: Hashable, scalar: Scalar, role: str, facts: Parameter | None) -> Value:
-        """The values from one source, such as a load, share a style; each place has its own dice."""
-        style, dice = self._gene(("style", source)) % 100, self._gene(place)
-        if role == "callee":
+    def _value(self, source: int | Operation, place: Hashable, scalar: Scalar, facts: Parameter | None) -> Value:
+        """The values from one source share a style, and each place has its own dice."""
+        role, dice = self.maker.role(source, scalar), self._gene(place)
+        if role is Role.CALLEE:
             return self.maker.sandbox.address_of(CALLBACK)
-        if role == "address" or (role == "either" and style % 2):
+        if role is Role.ADDRESS or (role is Role.ADDRESS_OR_INDEX and self._gene(("is pointer", source)) % 2):
             return self._pointer(dice, facts)
-        roll, dice = dice % 100, dice // 100
-        wild, quoted = (0, 8) if style < 50 else (15, 45) if style < 72 else (90, 95) if style < 90 else (0, 85)
-        if scalar.kind == "f":
-            number = self._float(roll < wild // 2, roll < quoted // 2, dice)
-            return {32: floats.single, 64: float, 128: floats.QUAD.encode}[scalar.bits](number)
-        if roll < wild:
-            half = 1 << (scalar.bits - 1)
-            edges = (
-                -1,
-                -2,
-                half,
-                half - 1,
-                half + 1,
-                127,
-                128,
-                255,
-                256,
-                32767,
-                65535,
-                1 << 31,
-                1 << 32,
-                -(dice >> 8 & 63),
-            )
-            spread = dice * 0x9E3779B97F4A7C15F39CC0605CEDC835 >> 64
-            return scalar.from_bits(edges[dice // 2 % len(edges)] if dice % 2 else spread)
-        if roll < quoted:
-            return scalar.from_bits(
-                self.maker.integers[dice // 5 % len(self.maker.integers)] + (0, 0, 0, 1, -1)[dice % 5]
-            )
-        return scalar.from_bits(dice % (self.scale + 1))
-
-    def _float(self, special: bool, quoted: bool, dice: int) -> float:
-        if special or quoted:
-            numbers = _SPECIAL_FLOATS if special else self.maker.floats
-            return numbers[dice % len(numbers)]
-        return (dice % (1 << 53) / (1 << 52) - 1) * self.scale if dice >> 60 & 7 else float(dice % 9 - 4)
+        if (style := self._styles.get(source)) is None:
+            style = self._styles[source] = style_for(role, scalar, self.wildness, self._gene(("style", source)))
+        return self.maker.numbers.choose(scalar, style, self.scale, dice)
 
     def _pointer(self, dice: int, facts: Parameter | None) -> int:
         """With no facts it is one in memory, where an overlap is likely to make an endless list."""
@@ -305,6 +219,8 @@ class Attempt:
         if (dice % 100 < self.nulls and not (facts.nonnull or promised)) or len(self.needed) > _MOST_OBJECTS:
             return 0
         dice //= 100
+        if self.variables and dice % 100 < overlap // 4 and not (is_private or promised or facts.align > 8):
+            return self.variables[(dice >> 8) % len(self.variables)]
         if self.pointers and dice % 100 < overlap and not is_private:
             unit = max(facts.align, (8, 8, 8, 4, 4, 1)[(dice >> 8) % 6])
             distance = (0, 0, 1, 1, 2, 3, -1, -2, self.scale, (dice >> 32) % (self.scale + 1))[(dice >> 16) % 10]

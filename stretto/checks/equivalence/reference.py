@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from random import Random
 
 from xdsl.dialects.builtin import ModuleOp
@@ -30,6 +31,9 @@ from stretto.interpreters.stops import UndefinedBehaviourError
 from stretto.interpreters.translation import Instruments, Site, Translation
 from stretto.interpreters.values import POISON, Choices, Value
 
+Feature = tuple[int, int, bool]
+"""An edge, whether a run takes it once, twice or more, and whether the run's outcome is free of poison."""
+
 _VARIATIONS = (
     Choices(0, double_from_bits(0xFFFFFFFFFFFFFFFF), 1),
     Choices(0xFFFFFFFFFFFFFFFF, double_from_bits(0x7FF4000020000001), 2),
@@ -38,6 +42,7 @@ _VARIATIONS = (
     Choices(0x7FFFFFFF7FFFFFFF, seed=5),
     Choices(0x3C6EF372FE94F82B, seed=6),
 )
+_SAME_EVERY_TIME = 12
 _FIRST_CAP = 12_000
 _LAST_CAP = 4_000_000
 _STEPS_OF_MAIN = 400_000
@@ -75,6 +80,13 @@ class Case:
     examined: bool = False
     is_void: bool = False
     """On a closer look, the first program has no one behaviour for this input."""
+
+    @cached_property
+    def features(self) -> frozenset[Feature]:
+        taken = [(-1, 0), *((edge, min(count, 3)) for edge, count in enumerate(self.edges) if count)]
+        # Poison in an outcome allows anything in its place, so such a case is worth less.
+        is_firm = not any(seen.poison for seen in self.outcome.seen.values())
+        return frozenset((*each, firm) for each in taken for firm in {False, is_firm})
 
 
 class _Idle:
@@ -182,7 +194,8 @@ class Suite:
         """Why attempts gave no case."""
         self._cap = _FIRST_CAP
         self._timeouts = 0
-        self._features: set[tuple[int, int]] = set()
+        self._features: set[Feature] = set()
+        self._unreached = blocks_in(reference.sandbox.translation(name))
         self._parents: list[Genes] = []
         self._distinct: set[object] = set()
         for given in real_calls:
@@ -191,10 +204,13 @@ class Suite:
     def attempt(self) -> None:
         self.tried += 1
         inherited: Genes = {}
-        if self._parents and self.random.random() < 0.6:
+        if self._parents and self.random.random() < (0.6 if self.has_unreached_blocks else 0.3):
             # The later a parent was found, the rarer the path that it takes.
             inherited = self.maker.mutated(self._parents[int(self.random.random() ** 0.5 * len(self._parents))])
-        attempt = self.maker.make(inherited, limits_for(self._cap))
+        # Most attempts get few steps, or the ones that never end would use up the budget.
+        cheapest = min((case.outcome.steps for case in self.cases), default=self._cap)
+        cap = self._cap if self.tried % 4 == 0 else min(self._cap, _FIRST_CAP // 4 + 2 * cheapest)
+        attempt = self.maker.make(inherited, limits_for(cap))
         outcome = attempt.outcome
         self.spent += outcome.steps
         if not outcome.is_complete:
@@ -215,14 +231,22 @@ class Suite:
         if likeness not in self._distinct:
             self._distinct.add(likeness)
             self.cases.append(case)
-        features = {(edge, min(count, 3)) for edge, count in enumerate(case.edges) if count} | {(-1, 0)}
-        is_new = not features <= self._features
-        self._features |= features
+        is_new = not case.features <= self._features
+        self._features |= case.features
+        if is_new:
+            self._unreached -= self.blocks_reached([case])
         return is_new
 
     @property
-    def has_given_up(self) -> bool:
-        return self._cap == _LAST_CAP and self._timeouts > 0 and not self.cases
+    def has_unreached_blocks(self) -> bool:
+        return bool(self._unreached)
+
+    @property
+    def is_exhausted(self) -> bool:
+        """Every attempt has given the same case, or none ends however long it runs."""
+        if self.cases:
+            return len(self.cases) == 1 and self.tried >= _SAME_EVERY_TIME and not self.obstacles
+        return self._cap == _LAST_CAP and self._timeouts > 0
 
     def blocks_reached(self, cases: Sequence[Case]) -> set[Block]:
         translation = self.reference.sandbox.translation(self.name)

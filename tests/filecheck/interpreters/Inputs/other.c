@@ -1,0 +1,2 @@
+static int hidden = 2;
+int other(void) { return hidden++; }
