@@ -92,6 +92,16 @@ class Function:
         name, *arguments = self.rng.choice(choices)
         return self.intrinsic(name, kind, *arguments)
 
+    def hashing(self, bits):
+        """Two rotations of one value, and a bitwise choice between them."""
+        kind, x, mask = f"i{bits}", self.value(bits), self.value(bits)
+        a, b = (
+            self.intrinsic(name, kind, f"{kind} {x}", f"{kind} {x}", f"{kind} {awkward_number(self.rng, bits)}")
+            for name in self.rng.choices(["fshl", "fshr"], k=2)
+        )
+        a, b = self.emit(f"and {kind} {a}, {mask}"), self.emit(f"and {kind} {self.emit(f'xor {kind} {mask}, -1')}, {b}")
+        return self.emit(f"{self.rng.choice(['or', 'xor', 'add'])} {kind} {a}, {b}")
+
     def selection(self, bits):
         kept = self.rng.choice([self.operand(bits), self.value(bits), 0, -1])
         update = f"{self.rng.choice(['add', 'sub', 'xor', 'or'])} i{bits} {kept}, {self.operand(bits)}"
@@ -153,7 +163,7 @@ class Function:
 
     def text(self):
         steps = [self.arithmetic] * 4 + [self.shift] * 3 + [self.selection, self.bit_trick] * 2
-        steps += [self.division, self.comparison, self.through_memory, self.floating, self.branches]
+        steps += [self.hashing, self.division, self.comparison, self.through_memory, self.floating, self.branches]
         for _ in range(self.rng.randint(2, 5)):
             bits = self.rng.choice(self.widths)
             self.values.append((bits, self.rng.choice(steps)(bits)))

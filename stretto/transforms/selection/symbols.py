@@ -53,8 +53,9 @@ class Symbols:
             return "tls_le"
         return "tls_gd" if self.target.pic and storage.thread_local != "initialexec" else "tls_ie"
 
-    def fresh(self, stem: str) -> str:
-        """A name that no symbol has."""
+    def fresh(self, kind: str, function: Function) -> str:
+        """A name that no symbol has. It does not depend on the other functions, which may be compiled apart."""
+        stem = f"{kind}.{function.sym_name}"
         while True:
             self._counts[stem] = self._counts.get(stem, -1) + 1
             if (name := f"{stem}.{self._counts[stem]}") not in self._ops:
@@ -72,10 +73,11 @@ class Symbols:
     def pooled(self, function: Function, number: int) -> tuple[str, int]:
         """The symbol and offset of a 64-bit constant. One function's constants share a base."""
         if function not in self._pools:
-            self._pools[function] = self.fresh("constants"), {}
+            self._pools[function] = self.fresh("constants", function), {}
         name, offsets = self._pools[function]
         if name not in self._ops:
-            self._add(prim.GlobalOp.of(sym_name=name, linkage=Linkage("private", local=True, align=8)))
+            self._ops[name] = prim.GlobalOp.of(sym_name=name, linkage=Linkage("private", local=True, align=8))
+            self.module.body.block.insert_op_before(self._ops[name], function)
         return name, offsets.setdefault(number, 8 * len(offsets))
 
     def fill_pools(self) -> None:

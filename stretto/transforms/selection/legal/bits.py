@@ -6,6 +6,8 @@ from typing import Any
 from xdsl.ir import Operation
 
 from stretto.dialects import prim
+from stretto.ir import edit
+from stretto.ir.builder import constant_of
 from stretto.machines.abi import REGISTER_BITS
 from stretto.transforms.selection.legal.terms import Term, loop_at, terms_of
 
@@ -85,8 +87,26 @@ def _reverse(op: prim.BswapOp | prim.BitReverseOp, extensions: Collection[str]) 
     return x.unary(prim.BswapOp) if kind is prim.BitReverseOp and bits > 8 else x
 
 
+def _is_fixed_rotation(op: Operation) -> bool:
+    is_funnel = type(op) in (prim.FshlOp, prim.FshrOp)
+    return is_funnel and op.operands[0] is op.operands[1] and constant_of(op.operands[2]) is not None
+
+
+def _rotate_doubled(op: Operation) -> Term:
+    """A word written twice in a register is rotated by one shift. Equal doublings are shared after selection."""
+    word, _, amount = terms_of(op)
+    wide, by = word.resized(REGISTER_BITS), amount.known or 0
+    return ((wide << 32 | wide) >> (-by if type(op) is prim.FshlOp else by) % 32).resized(32)
+
+
 def _funnel_shift(op: prim.FshlOp | prim.FshrOp, extensions: Collection[str]) -> Term:
     high, low, amount = terms_of(op)
+    if high.bits == 32 and high.known is None and _is_fixed_rotation(op):
+        users = (use.operation for use in high.value.uses if use.index == 0 and use.operation is not op)
+        if others := [user for user in users if user.parent is op.parent and _is_fixed_rotation(user)]:
+            for other in others:
+                edit.replace(other, _rotate_doubled(other).value)
+            return _rotate_doubled(op)
     bits, left = high.bits, type(op) is prim.FshlOp
     if amount.known is not None or bits == 1:
         by = (amount.known or 0) % (1 << bits) % bits

@@ -152,6 +152,18 @@ def _negated_operand(op: Instruction) -> SSAValue | None:
     return None
 
 
+def _bitwise_choice(op: Instruction) -> SSAValue | None:
+    """`x & a | ~x & b` is `(a ^ b) & x ^ b`."""
+    sides = [side.operands for value in op.operands if (side := feeding(op, value, "and"))]
+    for plain, inverted in (sides, sides[::-1]) if len(sides) == 2 else ():
+        for negated, b in (inverted, inverted[::-1]):
+            negation = feeding(op, negated, "xori")
+            if negation and negation.imm == -1 and (x := negation.operands[0]) in plain:
+                a = plain[1] if plain[0] is x else plain[0]
+                return before(op, "xor", before(op, "and", before(op, "xor", a, b), x), b)
+    return None
+
+
 def rewrites_for(extensions: Collection[str]) -> dict[str, list[Rewrite]]:
     """By spelling, the rewrites to try in turn."""
     table: list[tuple[Collection[str], Rewrite]] = [
@@ -161,6 +173,7 @@ def rewrites_for(extensions: Collection[str]) -> dict[str, list[Rewrite]]:
         (("xori",), _double_negation),
         (("srai",), _signed_field),
         (("and", "andi"), _masked_load),
+        (("or", "xor", "add"), _bitwise_choice),
         (("add",), _offset_into_access),
     ]
     if "zba" in extensions:
