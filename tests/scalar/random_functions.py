@@ -69,7 +69,14 @@ class Generator:
         if rng.random() < 0.4:
             return base
         index = self.load(self.fuel, i64) if rng.random() < 0.7 else builder.op(prim.AndOp, self.value(i64, 0), 3)
-        index = builder.op(prim.AddOp, index, rng.randrange(3), flags=self.flags(prim.AddOp))
+        if rng.random() < 0.3:
+            narrow = builder.op(prim.AndOp, self.load(self.slots[0], i8), 3)
+            total = builder.op(prim.AddOp, narrow, rng.randrange(-1, 3), flags=rng.choice(((), ("nsw",), ("nuw",))))
+            self.recent.append(total)
+            extension = rng.choice((prim.SExtOp, prim.ZExtOp))
+            index = builder.cast(extension, total, i64, self.flags(extension))
+        else:
+            index = builder.op(prim.AddOp, index, rng.randrange(3), flags=self.flags(prim.AddOp))
         return builder.op(prim.PtrAddOp, base, builder.op(prim.ShlOp, index, 3))
 
     def condition(self, depth):

@@ -5,6 +5,8 @@
 %y = load (ptradd %p, (shl (add %i, 1), 3))    %y = load (ptradd %a, 8)
 """
 
+from typing import NamedTuple
+
 from xdsl.ir import SSAValue
 
 from stretto.analysis.addresses import strip_offset
@@ -50,41 +52,75 @@ def _join_offsets(site: Site, op: prim.PtrAddOp) -> SSAValue | None:
     return None
 
 
+class _Index(NamedTuple):
+    """An offset of `extend(variable + constant) * scale`."""
+
+    variable: SSAValue
+    constant: int
+    scale: int
+    extension: str
+    """The flag that lets a sum out of the extension, if there is one."""
+    steps: list[Op]
+    """The scaling, then the extension, as far as they exist."""
+    total: Op | None = None
+
+
+def _index_in(offset: SSAValue) -> _Index:
+    steps: list[Op] = []
+    scale, promise = 1, ""
+    if (found := with_constant(offset, prim.ShlOp)) and 0 <= found[2] < types.POINTER_BITS:
+        steps, offset, scale = [found[0]], found[1], 1 << found[2]
+    elif found := with_constant(offset, prim.MulOp):
+        steps, offset, scale = [found[0]], found[1], found[2]
+    extension = defining_op(offset)
+    if type(extension) is prim.SExtOp or type(extension) is prim.ZExtOp:
+        steps.append(extension)
+        offset, promise = extension.operands[0], "nsw" if type(extension) is prim.SExtOp or extension.flags else "nuw"
+    found = with_constant(offset, prim.AddOp)
+    if found and (not promise or promise in found[0].flags) and (promise != "nuw" or found[2] >= 0):
+        return _Index(found[1], found[2], scale, promise, steps, found[0])
+    return _Index(offset, 0, scale, promise, steps)
+
+
 @RULES.on(prim.PtrAddOp)
 def _split_index(site: Site, op: prim.PtrAddOp) -> SSAValue | None:
     """`p + (i + c) * size`, if that costs no op: the sum dies, or `i * size` is there already."""
-    pointer, index = op.operands
-    steps: list[Op] = []
-    scale = 1
-    if (found := with_constant(index, prim.ShlOp) or with_constant(index, prim.MulOp)) and 0 <= found[2] < 64:
-        steps.append(found[0])
-        index, scale = found[1], 1 << found[2] if type(found[0]) is prim.ShlOp else found[2]
-    extension = defining_op(index)
-    if type(extension) is prim.SExtOp or type(extension) is prim.ZExtOp:
-        steps.append(extension)
-        index = extension.operands[0]
-    if not (found := with_constant(index, prim.AddOp)):
+    pointer, offset = op.operands
+    if type(defining_op(offset)) is prim.ConstantOp:
         return None
-    total, index, constant = found
-    if type(extension) is prim.SExtOp and "nsw" not in total.flags:
+    value, constant, scale, extension, steps, total = _index_in(offset)
+    if total is None or constant * scale not in _IMMEDIATES or not all(map(site.is_in_this_loop, (total, *steps))):
         return None
-    if type(extension) is prim.ZExtOp and ("nuw" not in total.flags or constant < 0):
-        return None
-    if constant * scale not in _IMMEDIATES or not all(map(site.is_in_this_loop, (total, *steps))):
-        return None
+    kinds = [prim.SExtOp if type(step) is prim.ZExtOp and extension == "nsw" else type(step) for step in steps]
     dies = all(step.result.has_one_use() for step in (total, *steps))
-    if not _is_only_an_address(op.result) or not (dies or _is_available(site, pointer, index, steps)):
+    if not _is_only_an_address(op.result) or not (dies or _is_available(site, pointer, value, steps, kinds)):
         return None
-    for step in reversed(steps):
-        index = site.make(type(step), index, *step.operands[1:], to=step.result.type)
-    return site.make(prim.PtrAddOp, site.make(prim.PtrAddOp, pointer, index), constant * scale)
+    for step, kind in zip(reversed(steps), reversed(kinds), strict=True):
+        value = site.make(kind, value, *step.operands[1:], to=step.result.type)
+    return site.make(prim.PtrAddOp, site.make(prim.PtrAddOp, pointer, value), constant * scale)
 
 
-def _is_available(site: Site, pointer: SSAValue, index: SSAValue, steps: list[Op]) -> bool:
+@RULES.on(prim.LoadOp, prim.StoreOp)
+def _beside_earlier_access(site: Site, op: prim.AccessOp) -> None:
+    """Reach `a[i + 2]` from `a[i + 1]`. Only an address that has been accessed is sure not to be poison."""
+    element, offset = strip_offset(op.address)
+    indexing = defining_op(element)
+    if type(indexing) is not prim.PtrAddOp:
+        return
+    index = _index_in(indexing.operands[1])
+    earlier = site.first_with((indexing.operands[0], index.variable, index.scale, index.extension), indexing)
+    if earlier is not None and earlier is not indexing and site.is_in_this_loop(earlier):
+        other = _index_in(earlier.operands[1])
+        distance = (index.constant - other.constant) * index.scale + offset
+        if other.variable is index.variable and other.extension == index.extension and distance in _IMMEDIATES:
+            op.operands[0] = site.make(prim.PtrAddOp, earlier.result, distance)
+
+
+def _is_available(site: Site, pointer: SSAValue, index: SSAValue, steps: list[Op], kinds: list[type[Op]]) -> bool:
     if not steps:
         return site.has(prim.PtrAddOp, pointer, index) is not None
-    for step in reversed(steps):
-        if (stepped := site.has(type(step), index, *step.operands[1:], to=step.result.type)) is None:
+    for step, kind in zip(reversed(steps), reversed(kinds), strict=True):
+        if (stepped := site.has(kind, index, *step.operands[1:], to=step.result.type)) is None:
             return False
         index = stepped
     return True

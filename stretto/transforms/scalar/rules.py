@@ -1,6 +1,6 @@
 """What the simplification rules share: their table, and their view of the place that they work at."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Hashable
 from typing import Any, Protocol, TypeVar
 
 from xdsl.ir import Attribute, SSAValue
@@ -34,13 +34,17 @@ class Site(Protocol):
         """The result of such an op, if one is available here."""
         ...
 
+    def first_with(self, key: Hashable, op: Op) -> Op | None:
+        """The op that was noted under this key at a place that dominates this one. If none was, `op` is."""
+        ...
+
     def is_in_this_loop(self, op: Op) -> bool:
         """Whether the innermost loop around an op is the one around this place."""
         ...
 
 
 Rule = Callable[[Site, Any], SSAValue | None]
-"""Gives a value to use in place of the op's result, or None. It may also add flags to the op."""
+"""Gives a value to use in place of the op's result, or None. It may also change the op in place."""
 RuleT = TypeVar("RuleT", bound=Rule)
 
 

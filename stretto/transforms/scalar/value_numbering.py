@@ -189,6 +189,10 @@ class ValueNumbering:
         earlier = self._available.get(_key(kind, operands, to or operands[0].type))
         return earlier.result if isinstance(earlier, Op) and self.is_in_this_loop(earlier) else None
 
+    def first_with(self, key: Hashable, op: Op) -> Op | None:
+        earlier = self._number(key, op)
+        return earlier if isinstance(earlier, Op) else None
+
     @cached_property
     def _loops(self) -> LoopForest:
         return LoopForest(self._graph)

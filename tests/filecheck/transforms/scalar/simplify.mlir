@@ -111,6 +111,28 @@ prim.func @offsets_go_outermost : (!prim.ptr, i64) -> (i64, i64, i64) {
   cfg.return(%x, %y, %z : i64, i64, i64)
 }
 
+// The stack pointer lives on, so the first address stays as it is, and the second is found from it.
+// CHECK-LABEL: @neighbours
+// CHECK:       %top = prim.ptradd inbounds %p,
+// CHECK-NEXT:  %x = prim.load %top
+// CHECK-NEXT:  %two_down = prim.add nsw
+// CHECK-NEXT:  %[[BELOW:.*]] = prim.ptradd %top,
+// CHECK-NEXT:  prim.store %[[BELOW]], %x
+prim.func @neighbours : (!prim.ptr, i32) -> (i32, i32) {
+^entry(%p: !prim.ptr, %sp: i32):
+  %minus_one = prim.constant -1 : i32
+  %minus_two = prim.constant -2 : i32
+  %one_down = prim.add nsw %sp, %minus_one : i32
+  %first = prim.sext %one_down : i32 -> i64
+  %top = prim.ptradd inbounds %p, %first
+  %x = prim.load %top : i8
+  %two_down = prim.add nsw %sp, %minus_two : i32
+  %second = prim.sext %two_down : i32 -> i64
+  %below = prim.ptradd inbounds %p, %second
+  prim.store %below, %x : i8
+  cfg.return(%one_down, %two_down : i32, i32)
+}
+
 // `%total` only feeds itself, and `%same` never changes. `%after` must not keep `%i` alive beside `%next`.
 // CHECK-LABEL: @loop
 // CHECK:       ^head(%i: i32):
