@@ -47,10 +47,13 @@ class Budget:
             self._times[self._nests[node.loop]] += node.frequency * node.size
         self._times[None] = sum(self._times.values())
 
-    def buy(self, size: int, cycles: float, where: Node) -> bool:
-        """Spend `size` instructions if that is allowed, and worth the cycles that it saves in each call."""
+    def allows(self, size: int, cycles: float, where: Node) -> bool:
+        """Whether `size` instructions may be spent, and are worth the cycles that they save in each call."""
         worth = 100 * cycles * self.allowance.price >= size * self._times[self._nests[where.loop]]
-        if not worth or size > min(self.remaining, self.allowance.largest):
-            return False
-        self.remaining -= size
-        return True
+        return worth and size <= min(self.remaining, self.allowance.largest)
+
+    def buy(self, size: int, cycles: float, where: Node) -> bool:
+        """Spend the instructions if that is allowed."""
+        if allowed := self.allows(size, cycles, where):
+            self.remaining -= size
+        return allowed
