@@ -12,7 +12,10 @@ branch, so a loop's chain ends at a test, which rotates the loop:
 A jump that remains gives way to a copy of its target if that is short. Hot targets are aligned.
 """
 
+from bisect import bisect_left
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import accumulate
 
 from xdsl.ir import Block
 
@@ -30,6 +33,8 @@ _TARGET_BUFFER_COST = 0.2
 _COLD = 0.05
 """A chain that runs less often than this, per run of the function, goes to the end."""
 _HOT = 1.5
+_PIECE = 500
+"""About half the instructions that a branch can reach."""
 _LONGEST_DISPATCH = 10
 _MOST_TABLE_EDGES = 5000
 
@@ -128,8 +133,21 @@ def _order(graph: FlowGraph, profile: _Profile, taken_cost: float) -> list[Block
     for chain in chains:
         while chain[-1] in below:
             chain.append(below[chain[-1]])
-    chains.sort(key=lambda chain: max(profile.frequencies[block] for block in chain) < _COLD)
+    chains = [piece for chain in chains for piece in _within_reach(chain, profile)]
+    chains.sort(key=lambda chain: (max(profile.frequencies[each] for each in chain) < _COLD, graph.number[chain[0]]))
     return [block for chain in chains for block in chain]
+
+
+def _within_reach(chain: list[Block], profile: _Profile) -> Iterator[list[Block]]:
+    """Cut a long chain where it is coldest, so that the blocks that branch off it can stand near enough."""
+    ends = list(accumulate(len(block.ops) for block in chain))
+    start = 0
+    while ends[-1] - ends[start] > 2 * _PIECE:
+        low, high = (bisect_left(ends, ends[start] + size) for size in (_PIECE // 2, _PIECE))
+        cut = min(range(low, high + 1), key=lambda at: dict(profile.edges(chain[at - 1]))[chain[at]])
+        yield chain[start:cut]
+        start = cut
+    yield chain[start:]
 
 
 def _copy_tails(graph: FlowGraph, order: list[Block], profile: _Profile, tail_size: int) -> None:

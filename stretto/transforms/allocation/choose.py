@@ -1,5 +1,6 @@
 """Picks the register for one range: the free one that leads to the fewest executed copies and saves."""
 
+from collections import deque
 from collections.abc import Container
 
 from stretto.dialects.mach.registers import CALLEE_SAVED, COMPRESSIBLE
@@ -52,18 +53,13 @@ class Chooser:
     def __init__(self, code: Code) -> None:
         self._registers = code.registers
         self._frameless = _frameless_nodes(code)
-        self._base: Costs = {
-            name: _TIE * rank + _SAVE_AND_RESTORE * (name in MUST_SAVE)
-            for names in code.registers.values()
-            for rank, name in enumerate(names)
-        }
         self._rank = {name: _TIE * rank for names in code.registers.values() for rank, name in enumerate(names)}
-        self._freed_at: dict[str, int] = {}
-        self._clock = 0
+        self._rank_and_save = {name: tie + _SAVE_AND_RESTORE * (name in MUST_SAVE) for name, tie in self._rank.items()}
+        self._base = dict(self._rank_and_save)
+        self._lately_freed = deque[str](maxlen=8)
 
     def note_freed(self, register: str) -> None:
-        self._clock += 1
-        self._freed_at[register] = self._clock
+        self._lately_freed.append(register)
 
     def note_written(self, register: str) -> None:
         """Once a callee-saved register is saved, using it again is free."""
@@ -76,24 +72,25 @@ class Chooser:
         A `rested` range prefers the register that has been free longest, so that the second
         schedule can move its definition up.
         """
-        self._add_own_costs(chosen, node, costs)
-        free = [name for name in self._registers[chosen.value.bank] if name not in busy]
-        base, is_frameless = self._base, node in self._frameless
+        if chosen.web is not None or chosen.later or chosen.wishes:
+            self._add_own_costs(chosen, node, costs)
+        base = self._rank_and_save if node in self._frameless else self._base
+        totals = {name: base[name] for name in self._registers[chosen.value.bank] if name not in busy}
+        for name, cost in costs.items():
+            if name in totals:
+                totals[name] += cost
         web = chosen.web
         calls = chosen.calls if web is None or (web.settled and not node.is_header) else web.calls
-        if is_frameless:
-            for name in MUST_SAVE.intersection(free):
-                costs[name] = costs.get(name, 0.0) + _SAVE_AND_RESTORE - base[name] + self._rank[name]
-        elif calls:
-            # It would have to move to a callee-saved register later, and that would need saving too.
-            for name in free:
-                if name not in _SURVIVES_CALLS:
-                    costs[name] = costs.get(name, 0.0) + calls + _SAVE_AND_RESTORE
+        if calls and node not in self._frameless:
+            # Anywhere else it will cost a copy at the call, to a register that may need saving in any case.
+            later = calls + min((base[name] for name in totals if name in _SURVIVES_CALLS), default=0.0)
+            for name in totals.keys() - _SURVIVES_CALLS:
+                totals[name] += later
         if rested:
-            for name in free:
-                recency = max(self._freed_at.get(name, -100) - self._clock + 8, 0)
-                costs[name] = costs.get(name, 0.0) + 40 * _TIE * recency
-        best = min(free, key=lambda name: base[name] + costs.get(name, 0.0))
+            for age, name in enumerate(self._lately_freed):
+                if name in totals:
+                    totals[name] += 40 * _TIE * (age + 1)
+        best = min(totals, key=totals.__getitem__)
         self.note_written(best)
         return best
 

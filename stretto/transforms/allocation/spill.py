@@ -26,6 +26,9 @@ from stretto.transforms.allocation.code import (
 from stretto.transforms.allocation.constraints import BANKS, Constraint
 from stretto.transforms.allocation.pressure import LEAVING_A_LOOP, NextUse, Pressure, worth_keeping_over_call
 
+_RESIDENT = 16
+"""How much farther the next use of a value may be, if it has survived the last call, than that of a rival."""
+
 
 @dataclass
 class _Held:
@@ -59,6 +62,8 @@ class _Spiller:
         self.capacity = {bank: len(names) for bank, names in code.registers.items()}
         self.pressure = Pressure(code)
         self.next_use = NextUse()
+        self.residents: set[Value] = set()
+        """The values that survived their last call, and so will be in callee-saved registers."""
         self.at_start: dict[Node, _Held] = {}
         self.at_end: dict[Node, _Held] = {}
         self.node = code.nodes[0]
@@ -95,6 +100,8 @@ class _Spiller:
                 self._admit(value, [held for _, held in arriving])
         for parameter in node.parameters:
             parameter.in_memory = parameter.first is None
+            if any(link.arguments[parameter] in self.residents for link, _ in arriving):
+                self.residents.add(parameter)
 
     def _admit(self, value: Value, arriving: list[_Held]) -> None:
         node, is_parameter = self.node, value.node is self.node
@@ -180,8 +187,8 @@ class _Spiller:
         if constraint.is_call:
             self._release([value for value in self.held.ranges["x"] if not worth_keeping_over_call(value, self.node)])
         for bank in BANKS:
-            if self.held.ranges[bank]:
-                self._make_room(bank, self.capacity[bank] - self.pressure.survivors(constraint, bank), position + 1)
+            if ranges := self.held.ranges[bank]:
+                self._keep_over_call(ranges, self.pressure.survivors(constraint, bank), position + 1)
         self._define(instruction, operands)
 
     def _release(self, values: tuple[Value, ...] | list[Value]) -> None:
@@ -206,11 +213,25 @@ class _Spiller:
         if lacking <= 0:
             return
         candidates = [value for value in ranges if value not in protected]
-        victims = self._most_needed(candidates, len(candidates), position)[-lacking:]
+        self._evict(sorted(candidates, key=lambda value: self._dispensability(value, position))[-lacking:])
+
+    def _keep_over_call(self, ranges: dict[Value, Range], count: int, position: int) -> None:
+        """Changing which values survive costs copies as well as spills, so the same ones are preferred."""
+
+        def dispensability(value: Value) -> float:
+            return self._dispensability(value, position) / (_RESIDENT if value in self.residents else 1)
+
+        if len(ranges) > count:
+            victims = sorted(ranges, key=dispensability)[count:]
+            self.residents.difference_update(victims)
+            self._evict(victims)
+        self.residents.update(ranges)
+
+    def _evict(self, victims: list[Value]) -> None:
         for value in victims:
             value.in_memory = value.recipe is None
             if value in self.held.unsaved:
-                self.node.steps.append(Step(None, [ranges[value]], []))
+                self.node.steps.append(Step(None, [self.held.place(value)], []))
                 value.stores.append(self.node.frequency)
         self._release(victims)
 
