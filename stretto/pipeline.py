@@ -43,6 +43,7 @@ OPTIMISE = (
     Step("cfg-form-superblocks", 2, "the hot path becomes a loop of its own, free of hazards", (("stage", "loops"),)),
     Step("cfg-simplify", 2, "a duplicated tail knows the tests that led to it"),
     Step("cfg-forward-memory", 2, "and the values that were loaded and stored on the way"),
+    Step("loop-rebase", 2, "sees an index across all the loops that step it, before they are taken one by one"),
     Step("loop-raise", 1, "finds the loops again, the new hot ones among them"),
     Step("loop-version", 2, "what follows needs to know that arrays are apart"),
     Step("loop-hoist", 1, "hot loops have lost their calls and ambiguous stores"),
@@ -53,13 +54,15 @@ OPTIMISE = (
     Step("loop-unroll", 2, "folds the steps of the reduced variables into offsets"),
     Step("loop-lower", 1, "instruction selection works on plain blocks"),
     Step("cfg-simplify", 1, "cleans up the guards and start values"),
+    Step("cfg-expand-selects", 2, "a select that is cheaper as a branch gives tail duplication its arms"),
     Step("cfg-form-superblocks", 2, "loops need no longer be reducible or counted", (("stage", "traces"),)),
     Step("cfg-simplify", 2, "a duplicated tail knows the tests that led to it"),
     Step("cfg-forward-memory", 2, "unrolled iterations and duplicated tails share loads"),
-    Step("cfg-sink", 2, "last, so that nothing hoists the work out of the exits again"),
+    Step("cfg-sink", 2, "late, so that nothing hoists the work out of the exits again"),
 )
 
 GENERATE = (
+    Step("cfg-lift-loads", 2, "after sinking, which would move them back"),
     Step("cfg-predict-branches", 1, "the loop passes have added branches"),
     Step("cfg-reduce-operators", 1, "late, because shifts and adds hide a product from the loop passes"),
     Step("cfg-annotate-accesses", 1, "pointers are about to become integers"),

@@ -76,5 +76,5 @@ def _check_op(op: Operation, available: set[SSAValue]) -> None:
             raise InvalidIRError(op, f"the definition of {name} does not dominate this use")
     _verify(op)
     for region in op.regions:
-        scope = set[SSAValue]() if op.has_trait(IsolatedFromAbove) else available
+        scope = set[SSAValue]() if op.has_trait(IsolatedFromAbove, value_if_unregistered=False) else available
         _check_region(region, scope, strict=isinstance(op, Function | Terminator))

@@ -13,8 +13,8 @@ from xdsl.traits import is_side_effect_free, is_speculatable
 
 from stretto.analysis.alias import AliasAnalysis
 from stretto.analysis.nests import is_inside, loop_name
-from stretto.analysis.ranges import Ranges
 from stretto.dialects import cfg, prim, types
+from stretto.dialects.loop import ExitOp, LoopOp
 from stretto.ir.builder import constant_of
 from stretto.ir.edit import move_before
 from stretto.remarks import remark
@@ -57,9 +57,21 @@ def _hoist(body: Body, aliases: AliasAnalysis) -> int:
             continue
         move_before(op, loop)
         moved += bool(op.operands)
+    _bypass_exits(loop)
     if moved:
         remark(loop, f"{loop_name(loop)}: hoisted {moved} ops")
     return moved
+
+
+def _bypass_exits(loop: LoopOp) -> None:
+    """What comes after the loop reads an invariant directly, and so keeps what is known of it."""
+    exits: dict[Block, list[ExitOp]] = {}
+    for op in loop.exit_ops():
+        exits.setdefault(op.target, []).append(op)
+    for landing, (first, *others) in exits.items():
+        for argument, value in zip(landing.args, first.operands, strict=True):
+            if not is_inside(value, loop) and all(op.operands[argument.index] is value for op in others):
+                argument.replace_all_uses_with(value)
 
 
 def _cannot_trap(op: Operation) -> bool:
@@ -79,8 +91,7 @@ def is_readable_before(access: prim.LoadOp | prim.StoreOp, body: Body, aliases: 
     size = types.byte_size(access.accessed_type)
     if access in body.surely_run or _was_accessed(access, body.loop.block):
         return True
-    aligned = 1 << Ranges().of(access.address).trailing_zeros >= min(access.access.align, size)
-    return aligned and aliases.is_dereferenceable(access.address, size)
+    return aliases.is_dereferenceable(access.address, size, min(access.access.align, size))
 
 
 def _was_accessed(access: prim.LoadOp | prim.StoreOp, block: Block) -> bool:

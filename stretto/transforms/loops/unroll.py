@@ -14,7 +14,16 @@ from dataclasses import dataclass, replace
 from xdsl.ir import Block, Operation, SSAValue
 
 from stretto.analysis.evolution import Evolution
-from stretto.analysis.nests import Latch, inductions_of, is_inside, latch_of, loop_name, loops_around, runs_to_its_count
+from stretto.analysis.nests import (
+    Latch,
+    inductions_of,
+    is_inside,
+    latch_of,
+    loop_name,
+    loops_around,
+    may_not_return,
+    runs_to_its_count,
+)
 from stretto.dialects import cfg, prim
 from stretto.dialects.cfg import Edge
 from stretto.dialects.loop import LoopOp
@@ -101,10 +110,19 @@ class Unroll(LoopPass):
         if asked or (self.factor and not loop.inner_loops()):
             factor = max(asked if asked > 1 else self.factor or PRAGMA_DEFAULT, 2)
             return factor if factor * len(nested_ops(loop.body)) <= PRAGMA_BUDGET else "it would be too large"
-        if not runs_to_its_count(loop) or any(type(op) in (prim.CallOp, cfg.SwitchOp) for op in nested_ops(loop.body)):
-            return "it holds a loop, a call, a switch or another exit"
+        ops = nested_ops(loop.body)
+        if any(type(op) in (prim.CallOp, cfg.SwitchOp, LoopOp) or may_not_return(op) for op in ops):
+            return "it holds a loop, a call, a switch or a volatile access"
+        if not runs_to_its_count(loop) and _varies(loop, evolution):
+            return "it is a search that may be short"
         factor = _best_factor(loop, evolution)
         return factor if factor > 1 else "that would gain too little"
+
+
+def _varies(loop: LoopOp, evolution: Evolution) -> bool:
+    """Whether the count changes from one run of the loop to the next. Such a count is often short."""
+    assert loop.last is not None
+    return any(map(evolution.depth_of, evolution.of(loop.last).variables))
 
 
 def _best_factor(loop: LoopOp, evolution: Evolution) -> int:
@@ -128,8 +146,7 @@ def _best_factor(loop: LoopOp, evolution: Evolution) -> int:
 
     last = evolution.of(loop.last)
     limit = most_copies(loop, ops)
-    # A count that changes from one run of the loop to the next is often short.
-    if varies := any(map(evolution.depth_of, last.variables)):
+    if varies := _varies(loop, evolution):
         limit = min(limit, 4)
     trips = last.constant + 1 if last.constant is not None and last.constant >= 0 else None
     minor = varies or any(outer.hints.remainder for outer in loops_around(loop.block))

@@ -24,7 +24,7 @@ TEMPORARIES = 4
 """Registers to leave for the values that live only within an iteration."""
 SEARCH_EXIT = 0.3
 """The least weight of an exit from a loop with no trip count: searches end early."""
-LARGEST_SAFE_STRIDE = 1 << 24
+LARGEST_SAFE_STRIDE = 1 << 40
 MOST_BASES = 16
 
 
@@ -124,4 +124,4 @@ class Chooser:
         # An address that every iteration uses stays in its object, and no object fills the address space.
         accessed = any(use.is_address and body.runs_every_iteration(use.block) for use in family.uses)
         runs_to_end = early_exits or (len(body.loop.exit_ops()) == 1 and not any(map(may_not_return, body.ops())))
-        return accessed and runs_to_end and (size.constant or LARGEST_SAFE_STRIDE) < LARGEST_SAFE_STRIDE
+        return accessed and runs_to_end and self._facts.is_within(size, (1, LARGEST_SAFE_STRIDE))

@@ -1,0 +1,65 @@
+// RUN: %from_c | xdsl-opt -p 'stretto-check{pipeline="loop-raise,loop-hoist,loop-unroll-fully{remarks=true},loop-strength-reduce,loop-unroll{remarks=true},loop-lower,cfg-simplify,cfg-split-objects,cfg-simplify"}' -o %t 2> %t.remarks
+// RUN: filecheck %s < %t
+// RUN: filecheck %s --check-prefix SAYS < %t.remarks
+
+// SAYS: @stack_array: loop for.body: unrolled fully, 6 times
+// CHECK-LABEL: @stack_array
+// CHECK-NOT: {{prim.alloca|cfg.cond_br}}
+int stack_array(int x) {
+    int a[6], s = 0;
+    for (int i = 0; i < 6; i++) a[i] = x >> i;
+    for (int i = 5; i >= 0; i--) s = s << 1 ^ a[i];
+    return s;
+}
+
+// SAYS: @early_exit: loop for.body: unrolled fully, 3 times
+// CHECK-LABEL: @early_exit
+int early_exit(const int *a) {
+    for (int i = 0; i < 3; i++)
+        if (a[i] & 1) return i;
+    return -1;
+}
+
+// SAYS: @forbidden: loop for.body: not unrolled fully, because a pragma forbids it
+void forbidden(int *a) {
+#pragma nounroll
+    for (int i = 0; i < 3; i++) a[i] = i;
+}
+
+// SAYS: @asked: loop for.body: unrolled fully, 70 times
+void asked(int *a) {
+#pragma unroll
+    for (int i = 0; i < 70; i++) a[i] ^= i;
+}
+
+// SAYS: @long_one: loop for.body: not unrolled fully, because it would take {{[0-9]+}} instructions
+void long_one(int *a) {
+    for (int i = 0; i < 70; i++) a[i] ^= i;
+}
+
+// SAYS: loop-unroll: @forbidden: loop for.body: not unrolled, because a pragma forbids it
+// SAYS: loop-unroll: @sum: loop for.body: unrolled by 4
+// CHECK-LABEL: @sum
+// CHECK: loop = <{{.*}}unrolled = 4>
+long sum(const long *a, int n) {
+    long s = 0;
+    for (int i = 0; i < n; i++) s ^= a[i];
+    return s;
+}
+
+// SAYS: loop-unroll: @by_three: loop for.body: unrolled by 3
+int by_three(const int *a, int n) {
+    int last = 0, i;
+#pragma unroll 3
+    for (i = 0; i < n; i++) {
+        if (a[i] == 5) break;
+        last = a[i] ^ i;
+    }
+    return last ^ i;
+}
+
+// SAYS: loop-unroll: @chain: loop for.body: not unrolled, because that would gain too little
+double chain(double x, int n) {
+    for (int i = 0; i < n; i++) x = x * x;
+    return x;
+}
