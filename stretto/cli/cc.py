@@ -5,7 +5,6 @@ import sys
 import tempfile
 from contextlib import nullcontext
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 
 from xdsl.dialects.builtin import ModuleOp
@@ -14,6 +13,7 @@ from stretto.cli.architecture import extensions_in, march_of
 from stretto.cli.cc_flags import ASSEMBLY_LANGUAGES, Request, Source, Stage, parse_flags
 from stretto.cli.inputs import STANDARD_OUTPUT, blaming, write_output
 from stretto.cli.main import version
+from stretto.cli.parallel import run_in_parallel
 from stretto.cli.progress import Stopwatch, progress_bar
 from stretto.dialects import prim
 from stretto.dialects.symbols import Asm
@@ -26,6 +26,7 @@ from stretto.machines.model import load_machine
 from stretto.pipeline import OPTIMISE, PIPELINE, Observer, passes_for, run_passes
 from stretto.remarks import Remark, listening
 from stretto.targets.assembly import assembly_of
+from stretto.targets.llvm import llvm_ir_of
 
 HELP = """\
 usage: stretto cc [FLAG...] FILE... [-o OUT]
@@ -199,10 +200,15 @@ class Driver:
         with blaming(name), progress_bar(name, passes) as advance:
             observers: list[Observer] = [lambda done, _: watch.lap(done.name), advance]
             if switches.get("check"):
-                checker = import_module("stretto.checked_pipeline").PassChecker(module)
-                observers += [checker, lambda *_: watch.lap("--check")]
-            with listening(self._print_remark) if request.remarks else nullcontext():
-                run_passes(module, passes, observers)
+                from stretto.checked_pipeline import PassChecker  # slow to import, and seldom needed
+
+                observers += [PassChecker(module), lambda _, __: watch.lap("--check")]
+            is_watched = request.remarks or switches.get("check") or switches.get("time-report")
+            if request.emit == "assembly" and not is_watched:
+                run_in_parallel(module, passes, advance)
+            else:
+                with listening(self._print_remark) if request.remarks else nullcontext():
+                    run_passes(module, passes, observers)
             text = self._text_of(module)
         watch.lap("writing")
         if switches.get("time-report"):
@@ -217,7 +223,7 @@ class Driver:
         if self.request.emit == "ir":
             return print_module(module)
         if self.request.emit == "llvm":
-            return import_module("stretto.targets.llvm").llvm_ir_of(module)
+            return llvm_ir_of(module)
         switches = self.request.switches
         if not switches.get("relax", True):
             module.body.block.add_op(prim.ModuleAsmOp.of(asm=Asm("\t.option\tnorelax")))

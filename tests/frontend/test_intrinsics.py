@@ -23,9 +23,10 @@ CLASS_MEMBERS = (
 )
 
 
-def wrapper(name, result, intrinsic, parameters, extra=""):
+def wrapper(name, result, intrinsic, parameters):
     listed = ", ".join(f"{kind} %a{number}" for number, kind in enumerate(parameters))
-    return f"define {result} @{name}({listed}) {{\n%r = call {result} @llvm.{intrinsic}({listed}{extra})\nret {result} %r\n}}\n"
+    call = f"call {result} @llvm.{intrinsic}({listed})"
+    return f"define {result} @{name}({listed}) {{\n%r = {call}\nret {result} %r\n}}\n"
 
 
 @pytest.fixture(scope="module")

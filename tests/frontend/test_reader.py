@@ -82,7 +82,8 @@ def test_typed_pointers_and_constant_expressions_of_llvm_14():
 
 @pytest.mark.parametrize(("layout", "offset"), [("", 8), ('target datalayout = "e-i64:32"', 4)])
 def test_fields_lie_where_the_data_layout_says_and_riscv_is_the_default(layout, offset):
-    text = f"{layout}\ndefine i64 @f() {{ ret i64 ptrtoint (ptr getelementptr ({{i8, i64}}, ptr null, i32 0, i32 1) to i64) }}"
+    field = "getelementptr ({i8, i64}, ptr null, i32 0, i32 1)"
+    text = f"{layout}\ndefine i64 @f() {{ ret i64 ptrtoint (ptr {field} to i64) }}"
     assert run_function(read(text), "f") == (offset,)
 
 

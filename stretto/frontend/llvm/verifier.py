@@ -5,13 +5,15 @@ as a script that imports nothing of Stretto.
 """
 
 import sys
+from importlib import import_module
+from typing import Any
 
 REJECTED = 3
 """The exit status for input that LLVM turns down in good order."""
 
 
 def _main(kind: str) -> int:
-    from llvmlite import binding
+    binding: Any = import_module("llvmlite.binding")  # here, so that only the child process loads LLVM
 
     data = sys.stdin.buffer.read()
     try:

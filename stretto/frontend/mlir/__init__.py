@@ -34,8 +34,7 @@ def read_mlir(data: bytes, source: str, block_names: dict[Block, str] | None = N
         parser = None
         check_ssa(module)
     except ParseError as error:
-        line = error.span.input.content.count("\n", 0, error.span.start) + 1
-        raise StrettoError(error.msg, f"{source}:{line}") from None
+        raise StrettoError(error.msg, f"{source}:{error.span.get_location().line}") from None
     except StrettoError as error:
         error.place = error.place or source
         raise

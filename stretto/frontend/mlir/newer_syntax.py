@@ -3,8 +3,8 @@
 The flags only make promises, so leaving them out is safe.
 """
 
-from collections.abc import Callable
-from typing import Any, ClassVar
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, cast
 
 from xdsl.dialects import affine, arith, memref, scf
 from xdsl.dialects.builtin import (
@@ -84,7 +84,7 @@ def _global(parser: Parser, op: Any) -> Operation:
         properties["initial_value"] = UnitAttr()
     else:
         parser.parse_keyword("dense")
-        array: Any = kind
+        array = cast(MemRefType, kind)
         tensor = TensorType[Any](array.element_type, array.get_shape())
         properties["initial_value"] = parser.parse_dense_int_or_fp_elements_attr(tensor)
     attributes = parser.parse_optional_attr_dict()
@@ -93,7 +93,7 @@ def _global(parser: Parser, op: Any) -> Operation:
     return op.create(properties={**properties, "type": kind}, attributes=attributes)
 
 
-def _result_types(parser: Parser) -> list[Attribute]:
+def _result_types(parser: Parser) -> Sequence[Attribute]:
     if not parser.parse_optional_punctuation("->"):
         return []
     return parser.parse_optional_comma_separated_list(Parser.Delimiter.PAREN, parser.parse_type) or [

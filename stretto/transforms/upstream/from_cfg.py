@@ -22,6 +22,7 @@ from xdsl.dialects.builtin import (
     UnrealizedConversionCastOp,
     VectorType,
 )
+from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.utils.disjoint_set import DisjointSet
@@ -44,7 +45,7 @@ _UPSTREAM_OPS: dict[str, Any] = {op.name: op for dialect in (arith.Arith, math.M
 _UPSTREAM_NAMES = {ours: name for name, ours in SAME_MEANING.items()}
 _TAKE_INDICES = (prim.IntegerBinaryOp, prim.DivisionOp, prim.ICmpOp, prim.SelectOp, prim.FreezeOp)
 _CONSTANTS = (prim.ConstantOp, prim.UndefOp, prim.PoisonOp)
-_HIGH_PRODUCTS = {prim.SMulHighOp: arith.MulSIExtendedOp, prim.UMulHighOp: arith.MulUIExtendedOp}
+_HIGH_PRODUCTS: dict[type[Op], Any] = {prim.SMulHighOp: arith.MulSIExtendedOp, prim.UMulHighOp: arith.MulUIExtendedOp}
 
 
 @dataclass(frozen=True)
@@ -110,7 +111,7 @@ def _indices_among(blocks: Sequence[Block]) -> set[SSAValue]:
     """The i64 values that are tied to an index by arithmetic or by branches."""
     ops = [op for block in blocks for op in block.ops]
     values = [*(each for block in blocks for each in block.args), *(each for op in ops for each in op.results)]
-    tied = DisjointSet(values)
+    tied = DisjointSet[SSAValue](values)
     groups = [(*op.operands, *op.results) for op in ops if isinstance(op, _TAKE_INDICES) or _is_retyping(op)]
     for group in (*groups, *flows(blocks)):
         wide = [each for each in group if each.type in (types.i64, INDEX) and not isinstance(each.owner, _CONSTANTS)]
@@ -204,11 +205,11 @@ class _BodyWriter:
         kinds = [INDEX if as_index and each.type == types.i64 else each.type for each in (*op.operands, *op.results)]
         operands = [self._get(operand, kind) for operand, kind in zip(op.operands, kinds, strict=False)]
         flags = op.flags if self.keeps_flags else frozenset[str]()
-        fast = arith.FastMathFlagsAttr([flag for flag in arith.FastMathFlag if flag.value in flags])
+        fast = arith.FastMathFlagsAttr([flag for flag in FastMathFlag if flag.value in flags])
         if isinstance(op, prim.ICmpOp):
-            return arith.CmpiOp(*operands, op.keyword)
+            return arith.CmpiOp(operands[0], operands[1], op.keyword)
         if isinstance(op, prim.FCmpOp):
-            return arith.CmpfOp(*operands, op.keyword, fast)
+            return arith.CmpfOp(operands[0], operands[1], op.keyword, fast)
         if isinstance(op, prim.SelectOp):
             return arith.SelectOp(*operands)
         name = f"math.{op.keyword}" if isinstance(op, prim.RoundOp) else _UPSTREAM_NAMES.get(type(op), "")

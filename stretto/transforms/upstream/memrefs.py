@@ -9,7 +9,7 @@ from functools import reduce
 from typing import Any
 
 from xdsl.dialects import memref
-from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseArrayBase, IndexType, MemRefType, NoneAttr
+from xdsl.dialects.builtin import DYNAMIC_INDEX, I64, DenseArrayBase, IndexType, MemRefType, NoneAttr
 from xdsl.ir import Block, Operation, SSAValue
 
 from stretto.dialects import prim, types
@@ -56,8 +56,8 @@ def _mixed(convert: Converter, static: Iterable[int], dynamic: Values) -> list[E
     return [convert.extent(next(remaining)) if each == DYNAMIC_INDEX else each for each in static]
 
 
-def _listed(convert: Converter, static: DenseArrayBase, dynamic: Values) -> list[Extent]:
-    return _mixed(convert, map(int, static.get_values()), dynamic)
+def _listed(convert: Converter, static: DenseArrayBase[I64], dynamic: Values) -> list[Extent]:
+    return _mixed(convert, static.get_values(), dynamic)
 
 
 def _address(convert: Converter, view: View, kind: MemRefType, indices: Sequence[Extent]) -> SSAValue:

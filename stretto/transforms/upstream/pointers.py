@@ -96,7 +96,7 @@ class _Restorer:
     def _find_families(self) -> None:
         values = [*(each for block in self.blocks for each in block.args), *(r for op in self.ops for r in op.results)]
         pointers = [value for value in values if types.is_pointer(value.type)]
-        joined = DisjointSet(pointers)
+        joined = DisjointSet[SSAValue](pointers)
         derived = [(each, op.results[0]) for op in self.ops if op.results for each in op.operands]
         for source, pointer in (*derived, *flows(self.blocks)):
             if types.is_pointer(source.type) and types.is_pointer(pointer.type):

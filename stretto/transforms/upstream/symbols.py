@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import cast
 
 from xdsl.dialects import func, memref
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType, ModuleOp, StringAttr, UnitAttr
@@ -103,7 +104,7 @@ def _variable(old: memref.GlobalOp) -> prim.GlobalOp:
         raise UnsupportedError(f"unsupported: the global @{old.sym_name.data} of type {kind}")
     element, data = views.element_type(kind), b""
     if not isinstance(initial, UnitAttr):
-        numbers = initial.get_values()
+        numbers = cast(Iterable[int | float], initial.get_values())
         bits = [arithmetic.float_bits(each, element) if isinstance(each, float) else each for each in numbers]
         data = b"".join(types.unsigned(each, types.width(element)).to_bytes(size, "little") for each in bits)
         data *= count if len(bits) == 1 else 1

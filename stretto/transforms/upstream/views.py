@@ -1,7 +1,7 @@
 """A memref as scalars. A static one is a bare pointer; any other follows MLIR's descriptor convention."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from xdsl.dialects.builtin import DYNAMIC_INDEX, IndexType, IntegerType, MemRefType, NoneAttr, StridedLayoutAttr
 from xdsl.ir import Attribute, SSAValue
@@ -35,7 +35,8 @@ def scalar_type(kind: Attribute) -> Attribute | None:
     if isinstance(kind, IndexType):
         return types.i64
     if isinstance(kind, IntegerType):
-        return types.integer(types.width(kind)) if types.width(kind) else None
+        bits = cast(IntegerType, kind).width.data
+        return types.integer(bits) if bits else None
     return kind if types.is_scalar(kind) else None
 
 

@@ -1,0 +1,7 @@
+.PHONY: bench-upstream fuzz-readers
+
+bench-upstream: benchmark-tools
+	python benchmarks/upstream_routes.py
+
+fuzz-readers: $(VENV)/installed
+	python -m tests.frontend.mutations 5000 tests/frontend/sample.ll tests/upstream/programs.mlir
