@@ -6,6 +6,7 @@ import sys
 import time
 from pathlib import Path
 
+from xdsl.dialects.builtin import IntegerAttr
 from xdsl.interpreter import Interpreter, OpCounter
 from xdsl.interpreters.arith import ArithFunctions
 from xdsl.interpreters.cf import CfFunctions
@@ -34,7 +35,7 @@ def against_xdsl():
     for functions in (ArithFunctions(), CfFunctions(), FuncFunctions()):
         stock.register_implementations(functions)
     start = time.process_time()
-    stock.call_op("d", (100,))
+    stock.call_op("d", (IntegerAttr(100, 32),))
     theirs = counter.ops.total() / (time.process_time() - start)
     print(f"diamond.mlir, 100 iterations, xDSL's interpreter: {theirs:,.0f} ops/s")
     for iterations in (100, 10_000, 1_000_000):

@@ -2,16 +2,17 @@
 
     interpreter = Interpreter(module)
     interpreter.register_implementations(StrettoFunctions())
-    interpreter.call_op("sum", (100,))
+    interpreter.call_op("sum", (IntegerAttr(100, 32),))
 
-As in `arith`, integers are signed, except that a `!mach.x` and a pointer are unsigned. Any other
-registered ops may stand among ours. A function that needs a register file (`mach`, a variadic one,
-one with a `byval` parameter) is run whole by the fast interpreter.
+As for `arith`, a number is an `IntegerAttr` or a `FloatAttr`. A pointer, an f128 and a `!mach.x` are
+unsigned `int`s, and a `!mach.f` is a `float`. Any other registered ops may stand among ours. A function
+that needs a register file (`mach`, variadic, or with a `byval` parameter) is run whole by the fast interpreter.
 """
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from xdsl.dialects.builtin import Float32Type, Float64Type, FloatAttr, IntegerAttr, IntegerType
 from xdsl.interpreter import (
     Interpreter,
     InterpreterFunctions,
@@ -23,6 +24,7 @@ from xdsl.interpreter import (
 )
 from xdsl.ir import Attribute, Block, Operation, Region
 from xdsl.traits import IsTerminator
+from xdsl.utils.hints import isa
 
 from stretto.dialects import cfg, loop, mach, prim, types
 from stretto.dialects.symbols import Function, SymbolOp
@@ -34,14 +36,22 @@ from stretto.interpreters.stops import UndefinedBehaviourError
 from stretto.interpreters.values import POISON, Value
 
 
-def _unsigned(values: Iterable[Value], kinds: Sequence[Attribute]) -> list[Value]:
-    pairs = zip(values, kinds, strict=True)
-    return [types.unsigned(value, types.width(kind)) if types.is_integer(kind) else value for value, kind in pairs]
+def _ours(values: Iterable[Any]) -> list[Value]:
+    def plain(value: Any) -> Value:
+        if isa(value, IntegerAttr[IntegerType]):
+            return types.unsigned(value.value.data, types.width(value.type))
+        return value.value.data if isa(value, FloatAttr) else value
+
+    return [plain(value) for value in values]
 
 
-def _signed(values: Iterable[Value], kinds: Sequence[Attribute]) -> PythonValues:
-    pairs = zip(values, kinds, strict=True)
-    return tuple(types.signed(value, types.width(kind)) if types.is_integer(kind) else value for value, kind in pairs)
+def _theirs(values: Iterable[Value], kinds: Sequence[Attribute]) -> PythonValues:
+    def wrapped(value: Value, kind: Attribute) -> Any:
+        if value is not POISON and isa(kind, IntegerType):
+            return IntegerAttr(types.signed(value, types.width(kind)), kind)
+        return FloatAttr(value, kind) if value is not POISON and isinstance(kind, Float32Type | Float64Type) else value
+
+    return tuple(wrapped(value, kind) for value, kind in zip(values, kinds, strict=True))
 
 
 def _go(op: cfg.Branch, position: int, values: PythonValues) -> OpImplResult:
@@ -90,7 +100,7 @@ class StrettoFunctions(InterpreterFunctions):
             else:
                 translator = PrimTranslator(prim.FuncOp.of(regions=[Region(Block())]), engine, engine.instruments)
             self._steps[op] = engine.instantiate(translator.translate_alone(op))
-        return OpImplResult(_signed(self._steps[op](*_unsigned(values, op.operand_types)), op.result_types), None)
+        return OpImplResult(_theirs(self._steps[op](*_ours(values)), op.result_types), None)
 
     def _terminator(self, interpreter: Interpreter, op: Operation, values: PythonValues) -> OpImplResult:
         if isinstance(op, cfg.ReturnOp):
@@ -100,9 +110,9 @@ class StrettoFunctions(InterpreterFunctions):
         if not isinstance(op, cfg.Branch) or values[0] is POISON:
             raise UndefinedBehaviourError("a branch on poison" if values else "the unreachable is reached")
         if isinstance(op, cfg.SwitchOp):
-            selector = types.signed(values[0], types.width(op.operands[0].type))
+            selector = types.signed(_ours(values)[0], types.width(op.operands[0].type))
             return _go(op, op.cases.index(selector) + 1 if selector in op.cases else 0, values)
-        return _go(op, 0 if values[0] else 1, values)
+        return _go(op, 0 if _ours(values)[0] else 1, values)
 
     def _leave_body(self, interpreter: Interpreter, op: Operation, values: PythonValues) -> OpImplResult:
         return OpImplResult((), ReturnedValues((op, *values)))
@@ -110,7 +120,7 @@ class StrettoFunctions(InterpreterFunctions):
     def _loop(self, interpreter: Interpreter, op: loop.LoopOp, values: PythonValues) -> OpImplResult:
         iteration, carried = 0, values[: len(op.carried)]
         while True:
-            leaving, *carried = interpreter.run_ssacfg_region(op.body, (iteration, *carried), op.name)
+            leaving, *carried = interpreter.run_ssacfg_region(op.body, (IntegerAttr(iteration, 64), *carried), op.name)
             if isinstance(leaving, loop.ExitOp):
                 return OpImplResult((), Successor(leaving.target, tuple(carried)))
             iteration += 1
@@ -123,15 +133,15 @@ class StrettoFunctions(InterpreterFunctions):
         if op.contract.fixed is None and name not in engine.symbols.declarations:
             return OpImplResult(interpreter.call_op(name, arguments), None)
         kinds = [value.type for value in op.arguments]
-        results = engine.call(name, Signature.of(kinds, op.result_types, op.contract), _unsigned(arguments, kinds))
-        return OpImplResult(_signed(results, op.result_types), None)
+        results = engine.call(name, Signature.of(kinds, op.result_types, op.contract), _ours(arguments))
+        return OpImplResult(_theirs(results, op.result_types), None)
 
     def _function(self, interpreter: Interpreter, op: Function, values: PythonValues) -> PythonValues:
         engine, kind, contract = self.engine(interpreter), op.function_type, op.contract
         is_plain = contract.fixed is None and not any(each.byval for each in contract.parameters)
         if isinstance(op, mach.FuncOp) or op.is_declaration or not is_plain:
-            results = engine.call(op.sym_name, Signature.of_function(op), _unsigned(values, kind.inputs.data))
-            return _signed(results, kind.outputs.data)
+            results = engine.call(op.sym_name, Signature.of_function(op), _ours(values))
+            return _theirs(results, kind.outputs.data)
         mark = len(engine.memory.stack_objects)
         results = interpreter.run_ssacfg_region(op.body, values, op.sym_name)
         engine.memory.release(mark)

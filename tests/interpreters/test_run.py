@@ -1,14 +1,14 @@
 """Running programs: what stops them, upstream dialects, ops of a user's own, and xDSL's interpreter."""
 
 import pytest
-from xdsl.dialects.builtin import i32
+from xdsl.dialects.builtin import IntegerAttr, i32
 from xdsl.interpreter import Interpreter
 from xdsl.interpreters.arith import ArithFunctions
 from xdsl.interpreters.cf import CfFunctions
 from xdsl.interpreters.func import FuncFunctions
+from xdsl.interpreters.scf import ScfFunctions
 from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def, result_def, traits_def
 from xdsl.parser import Parser
-from xdsl.transforms.convert_scf_to_cf import ConvertScfToCf
 
 from stretto.checks.equivalence import Verdict, check_equivalence
 from stretto.errors import StrettoError
@@ -150,38 +150,39 @@ func.func @f(%n: index, %x: i32) -> (i32, f64) {
 }"""
 
 
-def _stock(module, *extra):
-    if any(op.name == "scf.for" for op in module.walk()):  # xDSL's own scf.for fails on carried values
-        ConvertScfToCf().apply(new_context(), module := module.clone())
+def _stock(module):
     interpreter = Interpreter(module)
-    for functions in (ArithFunctions(), CfFunctions(), FuncFunctions(), *extra):
+    for functions in (ArithFunctions(), CfFunctions(), FuncFunctions(), ScfFunctions(), StrettoFunctions()):
         interpreter.register_implementations(functions)
     return interpreter
+
+
+def _call(interpreter, name, *arguments, widths=(64, 32)):
+    results = interpreter.call_op(name, tuple(map(IntegerAttr, arguments, widths)))
+    return tuple(result.value.data for result in results)
 
 
 def test_upstream_ops_mean_what_they_do_to_xdsl():
     module = read_mlir(UPSTREAM.encode(), "upstream")
     text = str(module)
     for arguments in ((0, 5), (1, -9), (40, 77), (-3, 1)):
-        assert run_function(module, "f", arguments) == _stock(module).call_op("f", arguments)
+        assert run_function(module, "f", arguments) == _call(_stock(module), "f", *arguments)
     assert str(module) == text
 
 
 def test_xdsl_runs_our_ops_after_every_pass():
     module = read_mlir(UPSTREAM.encode(), "upstream")
-    expected, found = _stock(module).call_op("f", (40, 77)), []
-    run_passes(
-        module, passes_for(2), [lambda *_: found.append(_stock(module, StrettoFunctions()).call_op("f", (40, 77)))]
-    )
-    assert set(found) == {expected}
+    expected, found = _call(_stock(module), "f", 40, 77), set()
+    run_passes(module, passes_for(2), [lambda *_: found.add(_call(_stock(module), "f", 40, 77))])
+    assert found == {expected}
 
 
 def test_xdsl_runs_our_memory_ops_and_calls():
-    interpreter = _stock(read_llvm(FAULTY.encode(), "faulty.ll"), StrettoFunctions())
-    assert interpreter.call_op("alias", (1,)) == (0,)
-    assert interpreter.call_op("load", (0,)) == (1,)
+    interpreter = _stock(read_llvm(FAULTY.encode(), "faulty.ll"))
+    assert _call(interpreter, "alias", 1) == (0,)
+    assert _call(interpreter, "load", 0) == (1,)
     with pytest.raises(StrettoError, match="a heap object is in no live object"):
-        interpreter.call_op("freed", ())
+        _call(interpreter, "freed")
 
 
 @irdl_op_definition

@@ -32,7 +32,7 @@ class Effort(NamedTuple):
 QUICK = Effort(attempts=120, making_steps=250_000, running_steps=60_000, cases=64)
 THOROUGH = Effort(attempts=600, making_steps=2_000_000, running_steps=2_000_000, cases=600)
 _ATTEMPTS_FOR_A_FIRST_CASE = 250
-_STEPS_FOR_A_FIRST_CASE = 8_000_000
+_STEPS_FOR_A_FIRST_CASE = 2_000_000
 _SHRINKING_STEPS = 2_000_000
 
 

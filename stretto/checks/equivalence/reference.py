@@ -44,7 +44,7 @@ _VARIATIONS = (
 )
 _SAME_EVERY_TIME = 12
 _FIRST_CAP = 12_000
-_LAST_CAP = 4_000_000
+_LAST_CAP = 1_200_000
 _STEPS_OF_MAIN = 400_000
 _CALLS_KEPT = (1, 2, 5, 40)
 """Which of the calls that `main` makes of a function become inputs."""
@@ -216,8 +216,8 @@ class Suite:
         if not outcome.is_complete:
             self.obstacles[outcome.cause] += 1
             self._timeouts += outcome.ending is Ending.LIMIT
-            if not self.cases and self._timeouts >= 3:
-                self._cap, self._timeouts = min(7 * self._cap, _LAST_CAP), 0
+            if not self.cases and self._timeouts >= (6 if self._cap == _FIRST_CAP else 2) and self._cap < _LAST_CAP:
+                self._cap, self._timeouts = min(10 * self._cap, _LAST_CAP), 0
             return
         case = next(filter(None, (self.reference.case(given, self._cap) for given in attempt.inputs())), None)
         if self._admit(case):

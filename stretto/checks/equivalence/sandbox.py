@@ -93,6 +93,7 @@ class Sandbox(Engine):
             self.outcome.trace,
             Scalar(*scalar),
         )
+        self.spend(_STEPS_PER_EVENT)
         key = THE_STACK if self.given.is_on_stack(address) else address >> OFFSET_BITS
         where = "the stack" if key == THE_STACK else self.memory.describe(address & ~3 if atomic else address)
         if atomic:  # lowering may turn one into a loop on the word around it

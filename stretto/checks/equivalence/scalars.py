@@ -12,7 +12,7 @@ from stretto.interpreters.translation import passed_on
 from stretto.interpreters.values import POINTER, Scalar, Value
 
 _FARTHEST_USE = 96
-_SPECIAL_FLOATS = (0.0, -0.0, -0.0, 1.0, -1.0, 0.5, math.inf, -math.inf, math.nan, math.nan)
+_SPECIAL_FLOATS = (0.0, -0.0, -0.0, 1.0, math.inf, -math.inf, math.nan)
 _EXTREME_FLOATS = (5e-324, 1e-40, 3e38, 1e308, 2.0**31, 2.0**63, -(2.0**31))
 _EDGES = (-2, 127, 128, 255, 256, 32767, 32768, 65535, (1 << 31) - 1, 1 << 31, (1 << 32) - 1, 1 << 32)
 _CONFINING = ("prim.and", "prim.urem", "prim.srem", "mach.andi", "prim.icmp", "prim.fcmp")
@@ -50,6 +50,8 @@ def style_for(role: Role, scalar: Scalar, wildness: int, dice: int) -> Style:
     roll, dice = dice % 100, dice // 100
     if role is not Role.DATA:
         return _WILD[dice % len(_WILD)] if roll < wildness // 3 else Style.SMALL
+    if scalar.kind == "f" and roll < wildness // 2:
+        return Style.BOUNDARY if dice % 2 else Style.MIXED
     options = _WILD if roll < (wildness if scalar.bits > 16 else 50) else _TAME  # a narrow number seldom overflows
     return options[dice % len(options)]
 
