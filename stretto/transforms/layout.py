@@ -134,8 +134,28 @@ def _order(graph: FlowGraph, profile: _Profile, taken_cost: float) -> list[Block
         while chain[-1] in below:
             chain.append(below[chain[-1]])
     chains = [piece for chain in chains for piece in _within_reach(chain, profile)]
-    chains.sort(key=lambda chain: (max(profile.frequencies[each] for each in chain) < _COLD, graph.number[chain[0]]))
+    chains = _near_their_sources(chains, graph, profile)
+    chains.sort(key=lambda chain: max(profile.frequencies[block] for block in chain) < _COLD)
     return [block for chain in chains for block in chain]
+
+
+def _near_their_sources(chains: list[list[Block]], graph: FlowGraph, profile: _Profile) -> list[list[Block]]:
+    """Put each chain after the one that leads to it, the short ones first, which keeps most branches short."""
+    by_entry = {min(graph.number[block] for block in chain): chain for chain in chains}
+    owner = {graph.number[block]: entry for entry, chain in by_entry.items() for block in chain}
+    sizes = {entry: len(chain) for entry, chain in by_entry.items()}
+    children: dict[int, list[int]] = {entry: [] for entry in by_entry}
+    for entry in sorted(by_entry, reverse=True)[:-1]:
+        sources = [source for source in graph.predecessors[entry] if source < entry]
+        parent = owner[max(sources, key=lambda source: profile.frequencies[graph.blocks[source]])]
+        children[parent].append(entry)
+        sizes[parent] += sizes[entry]
+    ordered: list[list[Block]] = []
+    pending = [0]
+    while pending:
+        ordered.append(by_entry[entry := pending.pop()])
+        pending += sorted(children[entry], key=lambda child: -sizes[child])
+    return ordered
 
 
 def _within_reach(chain: list[Block], profile: _Profile) -> Iterator[list[Block]]:
