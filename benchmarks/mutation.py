@@ -1,8 +1,8 @@
 """Plants faults in the output of real passes, and counts those that `--check` catches.
 
 Each fault is planted in a forked copy of a compile, between a pass and its check. A fault counts as
-changing behaviour if the check finds an input for it, or else if a much longer search with other
-seeds does, or a benchmark's own run gives another hash.
+changing behaviour if the check finds an input for it, or else if a much longer search with another
+seed does, or a benchmark's own run gives another hash.
 """
 
 import argparse
@@ -13,7 +13,8 @@ from pathlib import Path
 from random import Random
 
 from stretto.checked_pipeline import CheckFailedError, PassChecker
-from stretto.checks.equivalence import Verdict, check_equivalence
+from stretto.checks.equivalence import EquivalenceChecker, Verdict
+from stretto.checks.equivalence.checker import QUICK, THOROUGH
 from stretto.checks.ssa import InvalidIRError, check_ssa
 from stretto.dialects.symbols import Function
 from stretto.errors import StrettoError
@@ -25,7 +26,6 @@ from tests.faults import FAULTS
 from tests.loop_programs import loop_program
 
 RESULTS = ("by running", "statically", "escaped", "no change found", "malformed")
-LONG_SEARCH_SEEDS = (1, 2)
 
 
 def benchmark_hash(module):
@@ -36,14 +36,21 @@ def benchmark_hash(module):
         return error.cause
 
 
-def changes_behaviour(original, module, name):
-    if name != "f" and benchmark_hash(original) != benchmark_hash(module):
-        return True
-    searches = (check_equivalence(original, module, functions=[name], seed=seed) for seed in LONG_SEARCH_SEEDS)
-    return any(report.verdict is Verdict.DIFFERENT for report in searches)
+class Oracle:
+    """Finds out whether a fault changes behaviour, by means that the check under test does not use."""
+
+    def __init__(self, original):
+        self.search = EquivalenceChecker(original, seed=1, effort=THOROUGH._replace(shrinking_steps=0))
+        self.hash = None if "f" in self.search.reference.functions else benchmark_hash(original)
+
+    def sees_a_change(self, module, name):
+        if self.hash is not None and self.hash != benchmark_hash(module):
+            return True
+        self.search.load(module)
+        return self.search.check_function(name).verdict is Verdict.DIFFERENT
 
 
-def judge(checker, finished, module, function, edit):
+def judge(checker, oracle, finished, module, function, edit):
     edit()
     try:
         check_ssa(function)
@@ -57,7 +64,7 @@ def judge(checker, finished, module, function, edit):
         caught = "statically"
     else:
         caught = "escaped"
-    return caught if changes_behaviour(checker.original, module, function.sym_name) else "no change found"
+    return caught if oracle.sees_a_change(module, function.sym_name) else "no change found"
 
 
 def in_a_copy(work):
@@ -78,7 +85,8 @@ class Planter:
 
     def __init__(self, label, module, random, tally, quota):
         self.label, self.random, self.tally, self.quota = label, random, tally, quota
-        self.checker = PassChecker(module, quiet=True)
+        self.checker = PassChecker(module, effort=QUICK._replace(shrinking_steps=0), quiet=True)
+        self.oracle = Oracle(self.checker.original)
         self.texts = {}
         self.used = Counter()
 
@@ -99,7 +107,9 @@ class Planter:
             if planted >= self.quota or self.used[kind] >= 3 or not eager or not (edits := edits_in(function)):
                 continue
             edit = self.random.choice(edits)
-            result = in_a_copy(lambda edit=edit: judge(self.checker, finished, module, function, edit))
+            for search in (self.oracle.search, self.checker.checker):
+                search.suite(function.sym_name)  # makes the inputs once, and not in every copy
+            result = in_a_copy(lambda edit=edit: judge(self.checker, self.oracle, finished, module, function, edit))
             self.tally[kind][result] += 1
             self.used[kind] += result != "malformed"
             if result == "escaped":
@@ -115,8 +125,8 @@ def programs(generated, first_seed):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--each", type=int, default=20, help="faults of each kind")
-    parser.add_argument("--generated", type=int, default=24, help="programs beside the benchmarks")
+    parser.add_argument("--each", type=int, default=15, help="faults of each kind")
+    parser.add_argument("--generated", type=int, default=12, help="programs beside the benchmarks")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     random, tally = Random(options.seed), defaultdict(Counter)

@@ -17,7 +17,7 @@ OFFSET = (1 << OFFSET_BITS) - 1
 LARGEST_OBJECT = 1 << 30
 _NUMBER_BITS = 25
 _SCATTER = 0x13C6EF3
-_FORMATS = {"i8": "B", "i16": "H", "i32": "I", "i64": "Q", "ptr": "Q", "f64": "d"}
+_FORMATS = {"i8": "B", "i16": "H", "i32": "I", "i64": "Q", "ptr": "Q", "f32": "f", "f64": "d"}
 
 Image = Mapping[int, bytes]
 """The contents of objects, by their addresses' upper bits."""
@@ -237,7 +237,17 @@ class Memory:
                 pass
             self.store(address, value, scalar, align)
 
-        return load, store
+        if packer.format != "<f":
+            return load, store
+
+        # The host's conversions to and from a single would quieten a signalling NaN.
+        def load_single(address: Value) -> Value:
+            return value if (value := load(address)) == value else self.load(address, scalar, align)
+
+        def store_single(address: Value, value: Value) -> None:
+            store(address, value) if value == value else self.store(address, value, scalar, align)
+
+        return load_single, store_single
 
     def string(self, address: Value, limit: int = LARGEST_OBJECT, stop: int = 0) -> bytes:
         """The bytes before the first that equals `stop`, or the first `limit`."""

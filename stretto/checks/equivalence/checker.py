@@ -27,13 +27,13 @@ class Effort(NamedTuple):
     running_steps: int
     """For each version, beyond the inputs that it takes to cover the blocks."""
     cases: int
+    shrinking_steps: int = 2_000_000
 
 
 QUICK = Effort(attempts=120, making_steps=250_000, running_steps=60_000, cases=64)
 THOROUGH = Effort(attempts=600, making_steps=2_000_000, running_steps=2_000_000, cases=600)
 _ATTEMPTS_FOR_A_FIRST_CASE = 250
 _STEPS_FOR_A_FIRST_CASE = 2_000_000
-_SHRINKING_STEPS = 2_000_000
 
 
 def _wants_more(suite: Suite, effort: Effort) -> bool:
@@ -92,12 +92,16 @@ class EquivalenceChecker:
                 return None
             after = "it is not defined" if second is None else f"it has the type {second.function_type}"
             return FunctionReport(name, difference=Difference("", f"it has the type {first.function_type}", after))
+        return self._compare(self.suite(name))
+
+    def suite(self, name: str) -> Suite:
+        """The inputs for a function, which are made when they are first asked for."""
         suite = self.reference.suite(name)
         if name not in self._favourites:
             while _wants_more(suite, self.effort):
                 suite.attempt()
             self._favourites[name] = _covering(suite.cases)
-        return self._compare(suite)
+        return suite
 
     def _compare(self, suite: Suite) -> FunctionReport:
         """Run the favourites, then other cases in turn. One that reaches a new block becomes a favourite."""
@@ -148,7 +152,7 @@ class EquivalenceChecker:
             case = simpler
             return True
 
-        tries = min(200, _SHRINKING_STEPS // (10 * case.outcome.steps + self._run_second(case)[0].steps + 1))
+        tries = min(200, self.effort.shrinking_steps // (10 * case.outcome.steps + self._run_second(case)[0].steps + 1))
         shrink(case.given, differs, self.reference.sandbox.symbols.image.__contains__, tries)
         outcome, mismatch = self._run_second(case)
         assert mismatch is not None

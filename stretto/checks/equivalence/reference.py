@@ -227,7 +227,7 @@ class Suite:
         """Whether it takes an edge that no other does."""
         if case is None:
             return False
-        likeness = (case.given.arguments, case.edges, tuple(case.outcome.seen.values()))
+        likeness = (repr(case.given.arguments), *case.given.image.items(), case.given.seed if case.outcome.trace else 0)
         if likeness not in self._distinct:
             self._distinct.add(likeness)
             self.cases.append(case)
