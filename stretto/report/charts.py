@@ -1,5 +1,6 @@
 """Each block's schedule as a table of cycles by units, before a scheduling pass and after it."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ from xdsl.ir import Block, Operation
 
 from stretto.analysis.frequency import block_frequencies
 from stretto.analysis.graph import FlowGraph
-from stretto.dialects import mach
+from stretto.dialects import cfg, mach
 from stretto.machines.model import Machine, machine_of
 from stretto.report.listing import Names
 from stretto.report.markup import Markup, element
@@ -23,6 +24,7 @@ class Schedule(NamedTuple):
     stalls: int
     frequency: float
     in_loop: bool
+    label: str
     table: Markup
 
 
@@ -36,6 +38,7 @@ def schedules_of(function: mach.FuncOp, names: Names) -> dict[str, Schedule]:
             sum(issue.stall for issue in chart.issues),
             frequencies[block],
             chart.in_loop,
+            cfg.terminator(block).flow.label,
             _table(chart.issues, machine, names),
         )
         for block, chart in charts.items()
@@ -44,11 +47,13 @@ def schedules_of(function: mach.FuncOp, names: Names) -> dict[str, Schedule]:
 
 
 def _short_text(op: Operation, names: Names) -> str:
-    """An op without its dialect, records and types."""
+    """An op without its dialect, records, types and block arguments."""
     text = names.lines_of(op)[0].replace("mach.", "")
+    if op.successors:
+        text = re.sub(r"\(%[^)]*\)", "", text)
     for tail in (" : ", " access<", " flow<", " {"):
         text = text.partition(tail)[0]
-    return text.partition("(")[0] if op.successors else text
+    return text
 
 
 def _table(issues: Sequence[Issue], machine: Machine, names: Names) -> Markup:
@@ -95,10 +100,19 @@ def _figure(when: str, schedule: Schedule | None) -> Markup | None:
 def compare_schedules(before: Mapping[str, Schedule], after: Mapping[str, Schedule]) -> Markup:
     """The blocks in order of the time spent in them. Those that the pass has removed come last."""
     names = sorted(after, key=lambda name: -after[name].frequency * after[name].cycles)
-    names += [name for name in before if name not in after]
+    gone = [name for name in before if name not in after]
+    # A pipelined kernel is a new block, named after the loop that it replaces.
+    former: dict[str, str] = {}
+    for name in names:
+        if name not in before and after[name].in_loop:
+            twins = [old for old in gone if before[old].in_loop and after[name].label.startswith(before[old].label)]
+            if twins:
+                former[name] = max(twins, key=lambda old: before[old].frequency)
+                gone.remove(former[name])
+    names += gone
     parts: list[Markup] = []
     for rank, name in enumerate(names[:_MOST_BLOCKS]):
-        old, new = before.get(name), after.get(name)
+        old, new = before.get(former.get(name, name)), after.get(name)
         counts = " → ".join("none" if each is None else str(each.cycles) for each in (old, new))
         title = element("summary", f"^{name}: {counts} cycles{', in a loop' if new and new.in_loop else ''}")
         is_same = old is not None and new is not None and old.table == new.table

@@ -103,7 +103,7 @@ class _Drawing:
             element("text", f"rule: {rule}" if rule else facts[0], x=x, y=y + 13, class_="detail"),
             None
             if flow.superblock is None
-            else element("text", f"S{flow.superblock}", x=left + 9, y=top - 3, class_="tag"),
+            else element("text", f"S{flow.superblock}", x=left + 2, y=top - 3, class_="tag"),
             class_="block header" if heads_loop else "block",
             data_name=f"^{name}",
         )

@@ -1,5 +1,6 @@
 """Prints a function after each pass so that only real changes differ, and marks those changes."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from difflib import SequenceMatcher
@@ -9,12 +10,14 @@ from typing import Literal, NamedTuple
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.printer import Printer
 
+_FACTS = re.compile(r" (access|flow|hints)<.*>")
 _REWRITTEN = 0.2
 """If a smaller share of the lines survives a pass, the old ones would only be in the way."""
 
 
 class Line(NamedTuple):
-    change: Literal["same", "added", "removed"]
+    change: Literal["same", "added", "removed", "annotated"]
+    """An annotated line is the same op with other facts."""
     text: str
 
 
@@ -55,11 +58,13 @@ class _SteadyPrinter(Printer):
 
 def compare(before: Sequence[str], after: Sequence[str]) -> list[Line]:
     """The new lines, with the removed ones among them. A change of indentation is no change."""
-    matcher = SequenceMatcher(None, [line.strip() for line in before], [line.strip() for line in after])
+    matcher = SequenceMatcher(None, *([_FACTS.sub("", line).strip() for line in text] for text in (before, after)))
     shows_removed = sum(match.size for match in matcher.get_matching_blocks()) >= _REWRITTEN * len(before)
     lines: list[Line] = []
     for kind, old_start, old_end, start, end in matcher.get_opcodes():
-        if kind != "equal" and shows_removed:
-            lines += [Line("removed", text) for text in before[old_start:old_end]]
-        lines += [Line("same" if kind == "equal" else "added", text) for text in after[start:end]]
+        old, new = before[old_start:old_end], after[start:end]
+        if kind == "equal":
+            lines += [Line("same" if a.strip() == b.strip() else "annotated", b) for a, b in zip(old, new, strict=True)]
+        else:
+            lines += [Line("removed", text) for text in old if shows_removed] + [Line("added", text) for text in new]
     return lines

@@ -23,7 +23,8 @@ function markUp(line) {
   const parts = [];
   let done = 0;
   for (const { 0: token, 1: record, 2: fields, 3: name, index } of text.matchAll(TOKENS)) {
-    if (!name && !record) continue;
+    const isProse = line.tagName === "LI" && /^\w/.test(token);
+    if (isProse || (!name && !record)) continue;
     const node = name ? make("var", name) : make("span", record, make("span", fields));
     if (name) node.dataset.name = name;
     else Object.assign(node, { className: "facts", title: token });
@@ -47,6 +48,7 @@ function show() {
   picker.selectedIndex = menus.indexOf(current.parentNode);
   all("section:not([hidden]) .code").forEach(markUp);
   document.querySelector("main").scrollTo(0, 0);
+  current.scrollIntoView({ block: "nearest" });
   highlight();
 }
 

@@ -1,5 +1,6 @@
 """Puts the histories of a module's functions on one HTML page that needs no other file."""
 
+from collections import Counter
 from collections.abc import Mapping
 from importlib import resources
 
@@ -9,7 +10,8 @@ from stretto.report.listing import Line
 from stretto.report.markup import Content, Markup, element
 
 _MARKS = {Verdict.NO_DIFFERENCE_FOUND: "✓", Verdict.DIFFERENT: "✗", Verdict.INCONCLUSIVE: "?"}
-_TAGS = {"same": "div", "added": "ins", "removed": "del"}
+_TAGS = {"same": "div", "added": "ins", "removed": "del", "annotated": "mark"}
+_SIGNS = (("added", "+"), ("removed", "-"), ("annotated", "~"))
 _LEGEND = (
     "One colour for each interval, one bar for each loop around a block, a thick frame for a loop's header. "
     "Thick edges join a superblock (S); dashed ones go back. Click the background to zoom."
@@ -30,12 +32,11 @@ def _asset(name: str) -> Markup:
 
 
 def _link(stage: Stage, anchor: str) -> Markup:
-    added, removed = (sum(line.change == change for line in stage.lines) for change in ("added", "removed"))
+    counts = Counter(line.change for line in stage.lines)
     return element(
         "a",
         element("span", stage.title),
-        element("ins", f"+{added}") if added else None,
-        element("del", f"-{removed}") if removed else None,
+        [element(_TAGS[change], f"{sign}{counts[change]}") for change, sign in _SIGNS if counts[change]],
         None if stage.verdict is None else element("b", _MARKS[stage.verdict], class_=stage.verdict.name.lower()),
         href=f"#{anchor}",
         class_=None if stage.lines or stage.remarks or stage.charts else "idle",
@@ -60,7 +61,7 @@ def _section(stage: Stage, anchor: str) -> Markup:
         _part("Check", stage.finding and finding, "check"),
         _part("Remarks", _items(stage.remarks), "remarks"),
         _part(
-            "Induction variables (k0, k1: the iteration numbers of the loops around)",
+            "Induction variables",
             _items(stage.inductions),
             "inductions",
         ),

@@ -9,26 +9,32 @@ from stretto.analysis.addresses import accessed_bytes
 from stretto.analysis.objects import Kind, contract_of
 from stretto.dialects import cfg, prim
 from stretto.ir.edit import erase
-from stretto.transforms.scalar.memory_walk import SEARCH_STEPS, MemoryOps
+from stretto.transforms.scalar.memory_walk import SEARCH_STEPS, Footprints, MemoryOps
 
 _WRITES = (prim.StoreOp, prim.MemsetOp, prim.MemcpyOp, prim.MemmoveOp)
 
 
 def erase_dead_stores(memory: MemoryOps) -> int:
     """Gives the number of stores removed."""
-    removed = 0
-    for block, ops in memory.of.items():
-        for position, op in enumerate(ops):
-            if isinstance(op, _WRITES) and op.access.is_plain and _is_dead(memory, op, block, position):
-                erase(op)
-                removed += 1
-    return removed
+    later, dead = Footprints(), list[Operation]()
+    for block, ops in reversed(memory.of.items()):
+        for position in range(len(ops) - 1, -1, -1):
+            op = ops[position]
+            if type(op) not in _WRITES or not isinstance(op, prim.AccessOp):
+                continue
+            address, objects = memory.alias.sum_at(op.address), memory.alias.objects.of(op.address)
+            on_stack = objects is not None and all(each.kind is Kind.STACK for each in objects)
+            is_suspect = op.access.is_plain and (on_stack or later.may_cover(address))
+            if is_suspect and _is_dead(memory, op, block, position, on_stack=on_stack):
+                dead.append(op)
+            later.add(address, accessed_bytes(op) or 0)
+    for op in dead:
+        erase(op)
+    return len(dead)
 
 
-def _is_dead(memory: MemoryOps, store: prim.AccessOp, home: Block, position: int) -> bool:
+def _is_dead(memory: MemoryOps, store: prim.AccessOp, home: Block, position: int, *, on_stack: bool) -> bool:
     size, address = accessed_bytes(store), memory.alias.sum_at(store.address)
-    objects = memory.alias.objects.of(store.address)
-    on_stack = objects is not None and all(each.kind is Kind.STACK for each in objects)
     steps, seen, pending = SEARCH_STEPS, {home}, [(home, position + 1)]
     while pending:
         block, start = pending.pop()

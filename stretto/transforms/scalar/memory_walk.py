@@ -1,5 +1,7 @@
 """What the searches for redundant loads and dead stores share: each block's memory ops, and a budget."""
 
+from collections.abc import Hashable
+
 from xdsl.ir import Block, Operation
 
 from stretto.analysis.addresses import Sum, accessed_bytes
@@ -9,6 +11,8 @@ from stretto.analysis.values import COMPUTING
 from stretto.dialects import cfg, prim
 
 _INERT = frozenset({*COMPUTING, prim.AllocaOp, *cfg.Cfg.operations})
+_WORD = 8
+_MOST_WORDS = 32
 SEARCH_STEPS = 160
 """The ops and blocks that one search may look at. A fixed number keeps the pass linear."""
 
@@ -29,3 +33,19 @@ class MemoryOps:
         offset = address.constant - own.constant
         covers = offset >= 0 and own.terms == address.terms and offset + size <= (accessed_bytes(op) or 0)
         return offset if covers else None
+
+
+class Footprints:
+    """The words that some accesses touch. Most searches would find nothing, and this says so in one look."""
+
+    def __init__(self) -> None:
+        self._words: set[tuple[Hashable, int | None]] = set()
+
+    def add(self, address: Sum, size: int) -> None:
+        terms = frozenset(address.terms.items())
+        words = range(address.constant // _WORD, (address.constant + size - 1) // _WORD + 1)
+        self._words.update((terms, word) for word in (words if size <= _MOST_WORDS * _WORD else [None]))
+
+    def may_cover(self, address: Sum) -> bool:
+        terms = frozenset(address.terms.items())
+        return (terms, address.constant // _WORD) in self._words or (terms, None) in self._words

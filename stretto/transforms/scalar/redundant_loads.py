@@ -19,9 +19,10 @@ from stretto.ir import edit
 from stretto.ir.builder import Builder, constant_of, defining_op
 from stretto.ir.ssa_repair import Merger
 from stretto.transforms.scalar import bit_fields
-from stretto.transforms.scalar.memory_walk import SEARCH_STEPS, MemoryOps
+from stretto.transforms.scalar.memory_walk import SEARCH_STEPS, Footprints, MemoryOps
 
 Scalar = prim.LoadOp | prim.StoreOp
+_SOURCES = (prim.LoadOp, prim.StoreOp, prim.MemsetOp)
 _MOST_ADDRESS_OPS = 4
 
 
@@ -54,12 +55,25 @@ class _Forwarder:
         return LoopForest(self._memory.graph)
 
     def run(self) -> None:
+        earlier = Footprints()
         for block in self._memory.graph.blocks:
             for position, op in enumerate(self._memory.of[block]):
-                if type(op) is prim.LoadOp and op.access.is_plain:
+                if type(op) not in _SOURCES or not isinstance(op, prim.AccessOp) or not op.access.is_plain:
+                    continue
+                address = self._alias.sum_at(op.address)
+                was_touched = earlier.may_cover(address)
+                earlier.add(address, accessed_bytes(op) or 0)
+                if type(op) is prim.LoadOp and (was_touched or self._may_have_other_name(address, block)):
                     self._forward(op, position)
-                elif type(op) is prim.StoreOp and op.access.is_plain:
+                elif type(op) is prim.StoreOp and was_touched:
                     self._erase_if_unchanged(op, position)
+
+    def _may_have_other_name(self, address: Sum, block: Block) -> bool:
+        """Whether a source may stand later in a loop, or behind a join that changes the address."""
+        owners = [key.value.owner for key in address.terms if isinstance(key, Variable)]
+        if any(type(owner) is Block and owner.first_use is not None for owner in owners):
+            return self._can_leave(block, address)
+        return self._loops.depth(block) > 0 and self._can_leave(block, address)
 
     def _erase_if_unchanged(self, store: prim.StoreOp, position: int) -> None:
         """A store of what is there already. One of another type is kept, since it tells later loads the new type."""

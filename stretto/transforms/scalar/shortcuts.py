@@ -18,7 +18,7 @@ from stretto.transforms.scalar.constant_folding import fold
 def remove_trivial_arguments(region: Region) -> bool:
     """Replace each argument that receives only one value, or the same values as another of its block.
 
-    Every block must be reachable.
+    Every block must be reachable. Returns whether any op now reads another value.
     """
     sources: dict[BlockArgument, list[SSAValue]] = {}
     for block in region.blocks:
@@ -54,13 +54,14 @@ def remove_trivial_arguments(region: Region) -> bool:
             for value in distinct:
                 waiting.setdefault(value, {})[argument] = None
     dropped: dict[Block, set[int]] = {}
+    was_read = any(not isinstance(use.operation, cfg.Branch) or use.index == 0 for old in replaced for use in old.uses)
     for argument in sources:
         if argument in replaced:
             argument.replace_all_uses_with(latest(argument))
             dropped.setdefault(argument.block, set()).add(argument.index)
     for block, positions in dropped.items():
         remove_arguments(block, positions)
-    return bool(dropped)
+    return was_read
 
 
 def bypass_blocks(region: Region) -> bool:

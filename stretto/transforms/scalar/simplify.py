@@ -22,7 +22,8 @@ from stretto.transforms.scalar.dead_code import erase_dead_code
 from stretto.transforms.scalar.shortcuts import bypass_blocks, remove_trivial_arguments
 from stretto.transforms.scalar.value_numbering import ValueNumbering
 
-_MOST_ROUNDS = 4
+_MOST_ROUNDS = 3
+"""One walk sees everything, except what follows from an argument that it has made trivial round a loop."""
 
 
 def simplify(function: prim.FuncOp) -> None:
@@ -38,12 +39,10 @@ def simplify(function: prim.FuncOp) -> None:
         erase_dead_code(body)
         merge_straight_blocks(body.blocks)
         if bypass_blocks(body):
-            remove_trivial_arguments(body)
+            revealed |= remove_trivial_arguments(body)
             merge_straight_blocks(body.blocks)
-            revealed = True
         if not revealed:
             return
-    erase_dead_code(body)
 
 
 @dataclass(frozen=True)
