@@ -51,33 +51,24 @@ def index_webs(forest: LoopForest) -> list[Web]:
     blocks = forest.graph.blocks
     counters = _counted_inductions(forest)
     leader: dict[SSAValue, SSAValue] = {}
-
-    def find(value: SSAValue) -> SSAValue:
-        while (up := leader[value]) is not value:
-            leader[value] = value = leader[up]
-        return value
-
     for block in blocks[1:]:
-        for argument in block.args:
-            if types.is_integer(argument.type) and is_tracked(argument) and argument not in counters:
-                leader[argument] = argument
+        indices = (each for each in block.args if types.is_integer(each.type) and is_tracked(each))
+        leader.update({argument: argument for argument in indices if argument not in counters})
         for op in block.ops:
             if inputs := _followed(op, leader):
-                leader[op.results[0]] = leader[find(inputs[-1])] = find(inputs[0])
+                leader[op.results[0]] = leader[_find(leader, inputs[-1])] = _find(leader, inputs[0])
     incoming: dict[SSAValue, set[SSAValue]] = {}
-    for block in blocks:
-        for target, passed in cfg.terminator(block).edges():
-            for argument, value in zip(target.args, passed, strict=True):
-                if argument in leader and value in leader:
-                    leader[find(value)] = find(argument)
-                    incoming.setdefault(argument, set()).add(value)
+    for target, passed in (edge for block in blocks for edge in cfg.terminator(block).edges()):
+        for argument, value in zip(target.args, passed, strict=True):
+            if argument in leader and value in leader:
+                leader[_find(leader, value)] = _find(leader, argument)
+                incoming.setdefault(argument, set()).add(value)
     webs: dict[SSAValue, Web] = {}
     for value in list(leader):
-        web = webs.setdefault(find(value), Web())
+        web = webs.setdefault(_find(leader, value), Web())
         if isinstance(value, BlockArgument):
             web.arguments.append(value)
-        else:
-            assert isinstance(value.owner, Op)
+        elif isinstance(value.owner, Op):
             web.ops.append(value.owner)
 
     def is_irregular(web: Web) -> bool:
@@ -86,6 +77,12 @@ def index_webs(forest: LoopForest) -> list[Web]:
         return bool(others) or len(steps) > 1 or any(stepped_from(value) is not first for value in steps)
 
     return list(filter(is_irregular, webs.values()))
+
+
+def _find(leader: dict[SSAValue, SSAValue], value: SSAValue) -> SSAValue:
+    while (up := leader[value]) is not value:
+        leader[value] = value = leader[up]
+    return value
 
 
 def _followed(op: Operation, members: dict[SSAValue, SSAValue]) -> list[SSAValue]:

@@ -18,14 +18,16 @@ from stretto.analysis.nests import inductions_of, loop_name
 from stretto.dialects import cfg, prim, types
 from stretto.dialects.cfg import Edge
 from stretto.dialects.loop import ExitOp, InductionOp, LoopOp, NextOp
-from stretto.dialects.target import target_of
 from stretto.ir import edit
 from stretto.ir.builder import Builder, constant_of
 from stretto.ir.edit import ValueMap
 from stretto.remarks import remark
 from stretto.transforms.loops.base import LoopPass
+from stretto.transforms.loops.body import Body
 from stretto.transforms.loops.copying import detach_from_preheader, fresh_scopes, likely, open_exits
+from stretto.transforms.loops.costs import reduced_body, size_of
 from stretto.transforms.loops.counting import add_induction, count_loops
+from stretto.transforms.loops.growth import Growth, effort
 from stretto.transforms.loops.jam_plan import Nest, Step, best_factor, independences, match_nest
 from stretto.transforms.loops.lowering import adder_for
 from stretto.transforms.loops.version import Independence, build_test, declare
@@ -66,7 +68,8 @@ class Jam(LoopPass):
             return
         erase_dead_code(function.body)
         aliases, workspace, scopes = AliasAnalysis(function), Workspace(), fresh_scopes(function)
-        plans = [(loop, self._plan(loop, aliases, workspace)) for loop in outers]
+        growth = Growth(function)
+        plans = [(loop, self._plan(loop, aliases, workspace, growth)) for loop in growth.hottest_first(outers)]
         for loop, plan in plans:
             if isinstance(plan, str):
                 remark(loop, f"{loop_name(loop)}: not jammed, because {plan}")
@@ -76,13 +79,13 @@ class Jam(LoopPass):
         if any(isinstance(plan, _Plan) for _, plan in plans):
             count_loops(function)
 
-    def _plan(self, outer: LoopOp, aliases: AliasAnalysis, workspace: Workspace) -> _Plan | str:
+    def _plan(self, outer: LoopOp, aliases: AliasAnalysis, workspace: Workspace, growth: Growth) -> _Plan | str:
         if isinstance(nest := match_nest(outer), str):
             return nest
         assert nest.inner.last is not None
         if not workspace.evolution.is_invariant(last := workspace.evolution.of(nest.inner.last), outer):
             return "the inner trip count changes"
-        factor = self.factor or best_factor(nest, workspace.evolution, BUDGET[3 if target_of(outer).level >= 3 else 2])
+        factor = self.factor or best_factor(nest, workspace.evolution, BUDGET[effort(outer)])
         if isinstance(factor, str):
             return factor
         if isinstance(tested := independences(nest, factor := max(factor, 2), aliases, workspace), str):
@@ -90,6 +93,9 @@ class Jam(LoopPass):
         risks = list(dict.fromkeys(each.unless for each in tested if each.unless is not None))
         if len(risks) > MOST_TESTS:
             return f"it needs {len(risks)} tests"
+        size = size_of(reduced_body(nest.inner, workspace.evolution)) + size_of(Body(outer).ops()) // 2
+        if refusal := None if self.factor else growth.why_not(outer, factor * size):
+            return refusal
         test = build_test(outer, risks, workspace) if risks else None
         return _Plan(nest, factor, tested, workspace.expander.before(outer, last), test)
 
@@ -129,7 +135,7 @@ def _jam(plan: _Plan, scopes: Iterator[str]) -> None:
     finished, again = Edge(join, landing.args[len(initial) :]), Edge(rest, (done, *landing.args[: len(initial)]))
     builder.insert(likely(builder.icmp("eq", done, trips), finished, again, 0.5))
     _resume(outer)
-    if target_of(outer).level < 3 or (known is not None and (known + 1) % factor == 0):
+    if effort(outer) < 3 or (known is not None and (known + 1) % factor == 0):
         nest.inner.hints = replace(nest.inner.hints, remainder=True)
 
 

@@ -28,7 +28,7 @@ def reduce_nonlinear(body: Body, workspace: Workspace) -> None:
     reduced = 0
     for op in body.ops():
         if type(op) in (prim.MulOp, prim.FMulOp) and reduced < MOST_REDUCED and op.parent is not None:
-            if body.frequency[op.parent] < 0.75:
+            if not body.runs_every_iteration(op.parent):
                 continue
             found = _square(op, body, workspace) if type(op) is prim.MulOp else _float_product(op, body, workspace)
             if found is not None:

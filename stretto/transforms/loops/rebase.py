@@ -61,7 +61,7 @@ class Rebase(FunctionPass[prim.FuncOp]):
             return
         edit.remove_unreachable_blocks(function.body)
         webs = index_webs(forest)
-        if webs and sum(map(_Rebaser(forest).rebase, webs)):
+        if webs and _Rebaser(forest).rebase_all(webs):
             erase_dead_code(function.body)
 
 
@@ -91,9 +91,25 @@ class _Rebaser:
     def in_order(self, ops: set[Operation]) -> list[Operation]:
         return sorted(ops, key=self.position.__getitem__)
 
-    def rebase(self, web: Web) -> bool:
-        if (array := self._best_array(web)) is None:
-            return False
+    def rebase_all(self, webs: list[Web]) -> bool:
+        """Indices into one array that are compared with each other go together."""
+        chosen: list[tuple[Web, Array]] = []
+        compared: dict[tuple[Operation, Array], Web] = {}
+        for web in webs:
+            if (array := self._best_array(web)) is None:
+                continue
+            users = {use.operation for member in web.members() for use in member.uses}
+            tests = [op for op in self.in_order(users & self.position.keys()) if type(op) is prim.ICmpOp]
+            partner = next((compared[op, array] for op in tests if (op, array) in compared), None)
+            if partner is None:
+                chosen.append((web, array))
+            else:
+                partner.arguments += web.arguments
+                partner.ops += web.ops
+            compared.update({(op, array): partner or web for op in tests})
+        return sum(self._rebase(web, array) for web, array in chosen) > 0
+
+    def _rebase(self, web: Web, array: Array) -> bool:
         uses = self._classify(web, array)
         members = set(web.members())
         hottest = max(self.frequencies[argument.block] for argument in web.arguments)

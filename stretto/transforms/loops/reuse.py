@@ -22,6 +22,7 @@ from stretto.ir.builder import Builder
 from stretto.remarks import remark
 from stretto.transforms.loops.base import LoopPass
 from stretto.transforms.loops.body import Body, is_ahead
+from stretto.transforms.loops.chosen_element import carry_chosen_elements
 from stretto.transforms.loops.costs import reduced_body
 from stretto.transforms.loops.unroll import most_copies
 from stretto.transforms.loops.workspace import Workspace, workable_loops
@@ -59,6 +60,8 @@ class Reuse(LoopPass):
             body = Body(loop)
             if runs_to_its_count(loop) and not loop.hints.remainder and 1 < len(body.effects) <= MOST_ACCESSES:
                 _reuse(body, aliases, Workspace())
+                if carry_chosen_elements(Body(loop), aliases):
+                    remark(loop, f"{loop_name(loop)}: an element is carried along with the index that picks it")
 
 
 def _reuse(body: Body, aliases: AliasAnalysis, workspace: Workspace) -> None:

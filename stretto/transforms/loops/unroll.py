@@ -27,7 +27,6 @@ from stretto.analysis.nests import (
 from stretto.dialects import cfg, prim
 from stretto.dialects.cfg import Edge
 from stretto.dialects.loop import LoopOp
-from stretto.dialects.target import target_of
 from stretto.ir.builder import Builder, constant_of
 from stretto.ir.edit import erase_blocks, merge_straight_blocks, nested_ops, new_block
 from stretto.machines.model import machine_of
@@ -43,6 +42,7 @@ from stretto.transforms.loops.copying import (
 )
 from stretto.transforms.loops.costs import reduced_body, size_of, timing_of
 from stretto.transforms.loops.expander import Expander
+from stretto.transforms.loops.growth import Growth, effort
 from stretto.transforms.loops.lowering import carry_inductions
 from stretto.transforms.loops.workspace import workable_loops
 from stretto.transforms.scalar.dead_code import erase_dead_code
@@ -58,19 +58,15 @@ PRAGMA_BUDGET = 16384
 PRAGMA_DEFAULT = 4
 
 
-def _level(loop: LoopOp) -> int:
-    return 3 if target_of(loop).level >= 3 else 2
-
-
 def most_copies(loop: LoopOp, ops: Sequence[Operation]) -> int:
     """The largest factor that a body of these ops may be unrolled by, going by its size."""
     if loop.hints.unroll > 0:
         return loop.hints.unroll
-    fitting = max(BUDGET[_level(loop)] // max(size_of(ops), 1), 1)
+    fitting = max(BUDGET[effort(loop)] // max(size_of(ops), 1), 1)
     # Each copy of a branch takes an entry in the branch predictor, and has to be learnt by itself.
     branches = sum(type(op) is cfg.CondBrOp for op in ops)
     fitting = min(fitting, max(MOST_BRANCHES // branches, 1)) if branches else fitting
-    return min(1 << fitting.bit_length() - 1, GREATEST_FACTOR[_level(loop)])
+    return min(1 << fitting.bit_length() - 1, GREATEST_FACTOR[effort(loop)])
 
 
 @dataclass(frozen=True)
@@ -84,8 +80,10 @@ class Unroll(LoopPass):
 
     def transform(self, function: prim.FuncOp) -> None:
         erase_dead_code(function.body)
-        evolution = Evolution()
-        plans = [(loop, self._factor(loop, evolution)) for loop in workable_loops(function)]
+        evolution, growth = Evolution(), Growth(function)
+        loops = workable_loops(function)
+        factors = {loop: self._factor(loop, evolution, growth) for loop in growth.hottest_first(loops)}
+        plans = [(loop, factors[loop]) for loop in loops]
         expander = Expander(evolution)
         trips = {
             loop: expander.before(loop, evolution.of(loop.last) + 1)
@@ -99,7 +97,7 @@ class Unroll(LoopPass):
                 remark(loop, f"{loop_name(loop)}: unrolled by {factor}")
                 _unroll(loop, factor, trips[loop])
 
-    def _factor(self, loop: LoopOp, evolution: Evolution) -> int | str:
+    def _factor(self, loop: LoopOp, evolution: Evolution, growth: Growth) -> int | str:
         asked = loop.hints.unroll
         if asked == 1:
             return "a pragma forbids it"
@@ -115,8 +113,9 @@ class Unroll(LoopPass):
             return "it holds a loop, a call, a switch or a volatile access"
         if not runs_to_its_count(loop) and _varies(loop, evolution):
             return "it is a search that may be short"
-        factor = _best_factor(loop, evolution)
-        return factor if factor > 1 else "that would gain too little"
+        if (factor := _best_factor(loop, evolution)) == 1:
+            return "that would gain too little"
+        return growth.why_not(loop, 2 * (factor - 1) * size_of(reduced_body(loop, evolution))) or factor
 
 
 def _varies(loop: LoopOp, evolution: Evolution) -> bool:
@@ -150,7 +149,7 @@ def _best_factor(loop: LoopOp, evolution: Evolution) -> int:
         limit = min(limit, 4)
     trips = last.constant + 1 if last.constant is not None and last.constant >= 0 else None
     minor = varies or any(outer.hints.remainder for outer in loops_around(loop.block))
-    price = PRICE[_level(loop)] * (2 if minor else 1)
+    price = PRICE[effort(loop)] * (2 if minor else 1)
     factor = 1
     while 2 * factor <= min(limit, (trips or 1 << 32) // 2):
         least_gain = price * size_of(ops) * factor * (1 if trips else 2)

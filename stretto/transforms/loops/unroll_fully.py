@@ -16,7 +16,6 @@ from stretto.analysis.evolution import Evolution, loop_counted_by
 from stretto.analysis.nests import latch_of, loop_name, loops_around
 from stretto.dialects import cfg, prim
 from stretto.dialects.loop import InductionOp, LoopOp
-from stretto.dialects.target import target_of
 from stretto.ir.builder import constant_of, defining_op
 from stretto.ir.edit import merge_straight_blocks, nested_ops
 from stretto.remarks import remark
@@ -24,11 +23,13 @@ from stretto.transforms.loops.base import LoopPass
 from stretto.transforms.loops.copying import Iteration, forget_inner_scopes, jump
 from stretto.transforms.loops.costs import size_of
 from stretto.transforms.loops.counting import count_loops
+from stretto.transforms.loops.growth import effort
 from stretto.transforms.loops.lowering import carry_inductions
 from stretto.transforms.loops.workspace import workable_loops
 
 BUDGET = {2: 32, 3: 64}
 """Instructions that an unrolled loop may take, by optimisation level."""
+SMALL_BUDGET = 4
 NESTED_FACTOR = 2
 STACK_ARRAY_FACTOR = 6
 LARGEST_STACK_ARRAY = 256
@@ -42,7 +43,9 @@ class UnrollFully(LoopPass):
     name = "loop-unroll-fully"
 
     def transform(self, function: prim.FuncOp) -> None:
-        budget = BUDGET[3 if target_of(function).level >= 3 else 2]
+        budget = BUDGET[effort(function)]
+        if "optsize" in function.contract.traits:
+            budget = SMALL_BUDGET
         refused: set[LoopOp] = set()
         # Unrolling an outer loop can make an inner count constant, and the other way round shrinks a body.
         for _ in range(4):

@@ -22,7 +22,7 @@ from stretto.transforms.loops.families import Family
 
 TEMPORARIES = 4
 """Registers to leave for the values that live only within an iteration."""
-SEARCH_EXIT = 0.3
+SEARCH_EXIT = 0.45
 """The least weight of an exit from a loop with no trip count: searches end early."""
 LARGEST_SAFE_STRIDE = 1 << 40
 MOST_BASES = 16

@@ -28,12 +28,14 @@ from stretto.remarks import remark
 from stretto.transforms.loops.base import LoopPass
 from stretto.transforms.loops.body import Body
 from stretto.transforms.loops.copying import copy_loop, detach_from_preheader, fresh_scopes, likely, open_exits
-from stretto.transforms.loops.costs import reduced_body, timing_of
+from stretto.transforms.loops.costs import reduced_body, size_of, timing_of
+from stretto.transforms.loops.growth import Growth
 from stretto.transforms.loops.workspace import Workspace, workable_loops
 
 MOST_SWEEPS = 24
 LONGEST_SWEEP = 1 << 48
 LARGEST = 200
+TEST_SIZE = 6
 FEWEST_TRIPS = 8
 """A constant trip count below this is not worth a test."""
 SHORT = 4
@@ -63,12 +65,13 @@ class Version(LoopPass):
     def transform(self, function: prim.FuncOp) -> None:
         aliases, workspace, scopes = AliasAnalysis(function), Workspace(), fresh_scopes(function)
         plans: list[tuple[LoopOp, list[Independence], list[SSAValue]]] = []
-        for loop in workable_loops(function):
+        growth = Growth(function)
+        for loop in growth.hottest_first(workable_loops(function)):
             if not runs_to_its_count(loop) or loop.hints.remainder:
                 continue
             found = list(_independences(loop, aliases, workspace))
             tests = list(dict.fromkeys(each.unless for each in found if each.unless is not None))
-            if tests and (refusal := self._why_not_test(loop, tests, workspace)):
+            if tests and (refusal := self._why_not_test(loop, tests, workspace, growth)):
                 remark(loop, f"{loop_name(loop)}: not versioned, because {refusal}")
                 found, tests = [each for each in found if each.unless is None], []
             if found:
@@ -80,7 +83,7 @@ class Version(LoopPass):
                 _add_fallback(loop, guards)
             declare(loop, found, scopes)
 
-    def _why_not_test(self, loop: LoopOp, tests: list[Conflict], workspace: Workspace) -> str | None:
+    def _why_not_test(self, loop: LoopOp, tests: list[Conflict], workspace: Workspace, growth: Growth) -> str | None:
         assert loop.last is not None
         if len(tests) > self.most_tests:
             return f"it needs {len(tests)} tests"
@@ -92,7 +95,7 @@ class Version(LoopPass):
         loads = [op for op in Body(loop).effects if type(op) is prim.LoadOp]
         if 2 * timing.critical_path < timing.issue and all(is_inside(op.address, loop) for op in loads):
             return "overlapping its iterations would gain little"
-        return None
+        return growth.why_not(loop, size_of(Body(loop).ops()) + TEST_SIZE * len(tests))
 
 
 def _independences(loop: LoopOp, aliases: AliasAnalysis, workspace: Workspace) -> Iterator[Independence]:

@@ -1,8 +1,8 @@
 // RUN: %from_c | xdsl-opt -p 'stretto-check{pipeline="loop-rebase"}' | filecheck %s
 
 // CHECK-LABEL: @compact
-// CHECK: ^for.body({{.*}}%used{{[^ ]*}}: !prim.ptr
-// CHECK: prim.store %used
+// CHECK: ^{{.*}}({{.*}}[[CURSOR:%[a-z_0-9]+]]: !prim.ptr):
+// CHECK: prim.store [[CURSOR]],
 // CHECK: prim.ashr
 int compact(int *out, const int *in, int n) {
     int used = 0;
