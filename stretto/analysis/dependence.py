@@ -107,10 +107,10 @@ class Conflict:
         # Modulo 2**64 a margin means something only if it is small.
         return any(facts.is_nonnegative(m) if self.exact else facts.is_within(m, (0, 1 << 48)) for m in margins)
 
-    @property
-    def is_testable(self) -> bool:
-        """Whether a test at run time could come out either way."""
-        return self.distance.constant is None
+    def is_worth_testing(self, facts: Facts) -> bool:
+        """Whether a test at run time could pass."""
+        inside = (self.distance - self.low, self.high - self.distance)
+        return self.distance.constant is None and not all(map(facts.is_nonnegative, inside))
 
 
 def conflict(first: Sweep, second: Sweep, moves: Iterable[Move], facts: Facts) -> Conflict | None:

@@ -202,7 +202,11 @@ def independences(nest: Nest, factor: int, aliases: AliasAnalysis, workspace: Wo
                 continue
             stores, other = (first, second) if first.writes else (second, first)
             risk = conflict(stores, other, any_iterations(stores, other, lasts), facts)
-            if risk is None or not risk.is_testable or not _are_distinct_arrays(risk.distance, workspace.evolution):
+            if (
+                risk is None
+                or not risk.is_worth_testing(facts)
+                or not _are_distinct_arrays(risk.distance, workspace.evolution)
+            ):
                 return "a dependence between outer iterations may forbid it"
             tested.setdefault(frozenset((first, second)), Independence(stores, other, False, risk))
     return list(tested.values())

@@ -137,7 +137,7 @@ def _independence(
             return risk and Independence(stores, other, True, None)
     # The order of two moving stores costs nothing, but a fixed cell can be kept in a register.
     wanted = not other.writes or not stride or not other_stride
-    return Independence(stores, other, one_way, risk) if wanted and risk.is_testable else None
+    return Independence(stores, other, one_way, risk) if wanted and risk.is_worth_testing(facts) else None
 
 
 def _guards(loop: LoopOp, risks: list[Conflict], workspace: Workspace) -> list[SSAValue]:
