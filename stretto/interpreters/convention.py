@@ -94,6 +94,8 @@ class Registers:
     def __init__(self, file: dict[str, Any], memory: Memory) -> None:
         self.file = file
         self.memory = memory
+        self.is_lenient = False
+        """A register that is not extended as promised reads as poison, which is what it may stand for."""
 
     def put(self, places: list[Place], value: Value, scalar: Scalar, facts: Parameter) -> None:
         if value is POISON and not self.memory.tracks_poison:
@@ -123,6 +125,8 @@ class Registers:
             return self.memory.load(words[0], scalar)
         value = scalar.from_bits(words[0] if len(words) == 1 else words[0] | words[1] << 64)
         if facts.extend and scalar.bits < 64 and _extended(value, scalar, facts) != words[0]:
+            if self.is_lenient:
+                return POISON
             raise UndefinedBehaviourError(f"{places[0]} holds {words[0]:#x}, not a {facts.extend}-extended {scalar}")
         return value
 

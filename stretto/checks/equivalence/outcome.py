@@ -72,6 +72,8 @@ class Outcome:
     ending: Ending = Ending.RETURNS
     cause: str = ""
     steps: int = 0
+    poison_means: str = "poison"
+    """`mach` has none of its own."""
     trace: list[str] = field(default_factory=list[str])
     """The external calls, and the volatile and atomic accesses."""
     seen: dict[Spot, Seen] = field(default_factory=dict[Spot, Seen])

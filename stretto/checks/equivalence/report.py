@@ -104,13 +104,13 @@ def describe_input(given: Input, name: Namer) -> str:
     return "\n".join(lines)
 
 
-def _shown(seen: Seen, offset: int, name: Namer) -> str:
-    start = 0 if seen.scalar else offset & ~7
-    end = start + (seen.scalar.size if seen.scalar else 8)
-    if any(seen.poison[start:end]):
-        return "poison"
+def _shown(seen: Seen, offset: int, name: Namer, poison: str) -> str:
+    """A scalar, or the word of an object that holds this byte."""
+    part = slice(None) if seen.scalar else slice(offset & ~7, (offset & ~7) + 8)
+    if any(seen.poison[part]):
+        return poison
     if seen.scalar is None:
-        return _word(seen.data[start:end], name)
+        return _word(seen.data[part], name)
     return _value(seen.scalar.from_bits(int.from_bytes(seen.data, "little")), seen.scalar, name)
 
 
@@ -121,10 +121,13 @@ def describe_outcome(outcome: Outcome, mismatch: Mismatch, name: Namer) -> str:
         return f"event {mismatch.event} is {happens}" if happens else f"after {len(outcome.trace)} events, {ending}"
     if mismatch.spot is None or (seen := outcome.at(mismatch.spot)) is None:
         return ending
-    event, what = mismatch.spot
+    (event, what), word = mismatch.spot, mismatch.offset & ~7
     when = "" if event == AT_THE_END else f"at event {event}, {outcome.trace[event]}, "
+    shown = _shown(seen, mismatch.offset, name, outcome.poison_means)
     if isinstance(what, int):
-        return f"{when}the word at {name((what << OFFSET_BITS) + (mismatch.offset & ~7))} is {_shown(seen, mismatch.offset, name)}"
-    if what.startswith("the object"):
-        return f"{when}the word at +{mismatch.offset & ~7} in {what} is {_shown(seen, mismatch.offset, name)}"
-    return f"{when}{what} is {_shown(seen, 0, name) if seen.scalar else repr(seen.data[:60])[1:]}"
+        what = f"the word at {name((what << OFFSET_BITS) + word)}"
+    elif what.startswith("the object"):
+        what = f"the word at +{word} in {what}"
+    elif seen.scalar is None:
+        shown = repr(seen.data[:60])[1:]
+    return f"{when}{what} is {shown}"

@@ -64,6 +64,9 @@ class Sandbox(Engine):
         self.start(given.image, choices, limits)
         self.given, self._script = given, first.calls if first else ()
         self.outcome = Outcome(ChainMap(cast(Any, given.image), self.symbols.image))
+        self.registers.is_lenient = True
+        if not self.memory.tracks_poison:
+            self.outcome.poison_means = "not extended as the calling convention requires"
 
     def finish(self, arguments: Sequence[Value]) -> Outcome:
         outcome, signature = self.outcome, self.given.signature
