@@ -8,6 +8,7 @@ other op must still be there, in order.
 
 import heapq
 from collections.abc import Hashable, Iterator, Sequence
+from typing import NamedTuple
 
 from xdsl.ir import Block, Operation, SSAValue
 
@@ -23,17 +24,25 @@ A constant holds itself, and any block argument that is known to equal it.
 _COPIES = ("mach.mv", "mach.fmv.d", "mach.fmv.s")
 _CONSTANTS = ("mach.li", "mach.lui", "mach.address", "mach.frame_address")
 _SPILLS, _RELOADS = ("mach.sd", "mach.fsd"), ("mach.ld", "mach.fld")
-_ZERO = (("mach.li",), 0, mach.NO_OBJECT)
 _NOTHING = frozenset[Hashable]()
 
 
-def _constant(step: Step) -> Hashable:
-    return step.identity, step.imm, step.frame_object
+class Constant(NamedTuple):
+    identity: Hashable
+    imm: int
+    frame_object: int
+
+
+_ZERO = Constant(("mach.li",), 0, mach.NO_OBJECT)
+
+
+def _constant(step: Step) -> Constant:
+    return Constant(step.identity, step.imm, step.frame_object)
 
 
 def _held(state: State, place: Hashable) -> frozenset[Hashable]:
     place = _ZERO if place == "zero" else place
-    return state.get(place) or (frozenset((place,)) if isinstance(place, tuple) else _NOTHING)
+    return state.get(place) or (frozenset((place,)) if isinstance(place, Constant) else _NOTHING)
 
 
 class _Checker:
@@ -136,7 +145,7 @@ class _Checker:
         takers: dict[Hashable, list[SSAValue]] = {}
         for argument, value in zip(arguments, map(self.value, passed), strict=True):
             takers.setdefault(value, []).append(argument)
-            if isinstance(value, tuple):
+            if isinstance(value, Constant):
                 state[value] = _held(state, value)
         stale = frozenset(arguments)
         return {

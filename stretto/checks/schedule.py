@@ -223,7 +223,7 @@ class _Checker:
                 return kind, None
             case ("frame", int(number)):
                 return objects[number].kind, number
-            case ("symbol", _, _):
+            case ("symbol", str(), str()):
                 return "symbol", None
             case _:
                 return None

@@ -160,7 +160,7 @@ class Format(NamedTuple):
 
     def encode(self, number: Exact) -> int:
         """Rounding to nearest even."""
-        if isinstance(number, float) and (number == 0 or not math.isfinite(number)):
+        if isinstance(number, float) and not (number and math.isfinite(number)):
             if number != number:
                 return self.infinity | 1 << (self.fraction_bits - 1)
             return (self.sign if math.copysign(1, number) < 0 else 0) | (self.infinity if number else 0)

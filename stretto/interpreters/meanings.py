@@ -182,7 +182,7 @@ def _with_fast_math(meaning: str, flags: frozenset[str], source: Scalar, result:
     if not source.is_python_float:
         return meaning
     if result.is_python_float and flags - {"nnan", "ninf"}:
-        meaning = f"disturb({meaning}, {result.bits}, {flags - {'nnan', 'ninf'} != {'nsz'}}, {'nsz' in flags})"
+        meaning = f"disturb({meaning}, {result.bits}, {bool(flags - {'nnan', 'ninf', 'nsz'})}, {'nsz' in flags})"
     tests = [test for flag, test in (("nnan", "{0} != {0}"), ("ninf", "isinf({0})")) if flag in flags]
     if not tests:
         return meaning

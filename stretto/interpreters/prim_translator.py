@@ -95,7 +95,7 @@ class PrimTranslator(Translator):
             self.emit(f"unrunnable({f'the terminator {op.name} cannot be interpreted'!r})")
         return None
 
-    def _branch(self, op: cfg.Branch, selector: str, jumps: list[Jump]) -> Jump:
+    def _branch(self, op: cfg.Branch, selector: str, jumps: Sequence[Jump]) -> Jump:
         poisoned = f"if {selector} is POISON: undefined('a branch on poison')"
         if not isinstance(op, cfg.SwitchOp):
             self.jump_if(selector, jumps[0])

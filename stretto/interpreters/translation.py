@@ -157,7 +157,8 @@ class Translator(ABC):
         trees: list[list[Line]] = []
         for head in self._waiting:
             self._head = head
-            self._lines, self.steps, self.indent = [("while True:", self.function)], 0, " "
+            self._lines = [("while True:", self.function)]
+            self.steps, self.indent = 0, " "
             self._tree(self._head)
             trees.append(self._lines)
         lines = [(f"  {text}", op) for text, op in opening]

@@ -157,7 +157,8 @@ DIFFERENT = {
     "a stack object's offset": (
         "void @f()",
         *(
-            f"%p = alloca i64  store i64 1, ptr %p  %q = getelementptr i8, ptr %p, i64 {n}  call void @use(ptr %q)  ret void"
+            f"%p = alloca i64  store i64 1, ptr %p  %q = getelementptr i8, ptr %p, i64 {n} "
+            "call void @use(ptr %q)  ret void"
             for n in (0, 4)
         ),
         "is outside the object",

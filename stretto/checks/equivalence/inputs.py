@@ -26,6 +26,7 @@ from stretto.interpreters.values import LONG, POINTER, POISON, Scalar, Value
 
 T = TypeVar("T")
 Genes = dict[Hashable, int]
+"""Random bits for each decision. A key that is a plain number is an address, and decides what is there."""
 
 _OBJECT_BYTES = 1 << 16
 _MIDDLE = 1024
@@ -95,7 +96,7 @@ class InputMaker:
     def mutated(self, genes: Genes) -> Genes:
         """The same, less a few genes, or less all that fill memory."""
         keys, random = list(genes), self.random
-        broad = [key for key in keys if not isinstance(key, tuple) or key[0] != "at"]
+        broad = [key for key in keys if not isinstance(key, int)]
         dropped = set(random.choices(broad, k=random.choice((1, 1, 2, 4))))
         if random.random() < 0.5:
             keys = broad
@@ -193,7 +194,7 @@ class Attempt:
         if end > self.needed.get(key, end):
             self.needed[key] = end
         if 1 not in decided[offset:end] and not site.writes and (scalar := site.scalar) is not None:
-            value = self._value(site.op, ("at", address), scalar, None)
+            value = self._value(site.op, address, scalar, None)
             data = self.image[key][offset:end] = scalar.to_bits(value).to_bytes(size, "little")
             if key in self.memory.constants:
                 self.memory.replace(key, bytes(self.image[key]))

@@ -26,7 +26,7 @@ _ALLOCATORS = ("malloc", "calloc", "realloc", "aligned_alloc", "free")
 _NEVER_RETURN = ("exit", "_exit", "_Exit", "abort", "__assert_fail")
 _EFFECTS = ("none", "argument_read", "read", "argument", "any")
 """`Contract.memory`, from the strongest promise to the weakest."""
-_ENDINGS = {
+_ENDINGS: dict[type, Ending] = {
     TrapError: Ending.STOPS,
     ExitError: Ending.STOPS,
     UndefinedBehaviourError: Ending.UNDEFINED,

@@ -28,7 +28,7 @@ def _as_op(name: str, op: str, signature: str) -> None:
 
     def compute(*arguments: Value) -> Value:
         if not compiled:
-            source = (prim_template(op, keyword, frozenset(), inputs[0], result) or "").format(a="a", b="b", c="c")
+            source = (prim_template(op, keyword, frozenset[str](), inputs[0], result) or "").format(a="a", b="b", c="c")
             compiled.append(eval(f"lambda a, b=0, c=0: {source}", FUNCTIONS | {"nan": math.nan}))
         return compiled[0](*arguments)
 
