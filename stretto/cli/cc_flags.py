@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from stretto.errors import StrettoError
-from stretto.frontend.load import LANGUAGES
+from stretto.frontend.load import LANGUAGES, language_of
 
 ASSEMBLY_LANGUAGES = {".s": "assembler", ".S": "assembler-with-cpp", ".sx": "assembler-with-cpp"}
 _LINKER_INPUT = re.compile(r"\.(o|a|lo|obj|ld|lds|so(\.\d+)*)$")
@@ -159,7 +159,7 @@ def _expand_response_files(argv: Sequence[str]) -> Iterator[str]:
 
 
 def _input(path: str, language: str | None) -> Source | str:
-    language = language or (LANGUAGES | ASSEMBLY_LANGUAGES).get(Path(path).suffix)
+    language = language or language_of(path) or ASSEMBLY_LANGUAGES.get(Path(path).suffix)
     if language is not None or path == "-":
         return Source(path, language)
     if not _LINKER_INPUT.search(path):

@@ -13,9 +13,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from stretto.errors import StrettoError
+from stretto.frontend.limits import LLVM_VERSION
 
-# llvmlite cannot read IR from a newer clang than its own LLVM.
-VERSIONS = range(22, 13, -1)
+VERSIONS = range(LLVM_VERSION, 13, -1)
 
 _MACHINE = ("-march=rv64gc", "-mabi=lp64d")
 # Addresses are relative to the program counter, so the code links anywhere, at 0x80000000 too.

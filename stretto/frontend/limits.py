@@ -1,5 +1,7 @@
 """Limits on input, well above real use. Beyond them Stretto refuses at once."""
 
+LLVM_VERSION = 22
+"""That of llvmlite, which cannot read IR from a newer one."""
 MAX_FILE_BYTES = 256 << 20
 MAX_NESTING = 100
 """Of types, constants and regions."""

@@ -27,6 +27,11 @@ _TELLING_LINES = {
 }
 
 
+def language_of(path: str) -> str | None:
+    suffix = Path(path).suffix
+    return None if suffix == ".C" else LANGUAGES.get(suffix.lower())  # `.C` means C++
+
+
 def load_module(
     path: str | os.PathLike[str],
     clang_flags: Sequence[str] = (),
@@ -42,7 +47,7 @@ def load_module(
     path = os.fspath(path)
     source = "<stdin>" if path == STANDARD_INPUT else os.fsencode(path).decode(errors="replace")
     data = _read(path, source)
-    language = language or LANGUAGES.get(Path(path).suffix)
+    language = language or language_of(path)
     if language is None and path == STANDARD_INPUT:
         language = next((name for name, line in _TELLING_LINES.items() if line.search(data)), "c")
     if language == "mlir":

@@ -76,6 +76,7 @@ CASES = {
     "mlir-types": ("a.mlir", "func.func @f() -> i32 {\nfunc.return\n}", "a.mlir:2: error:"),
     "mlir-nested": ("a.mlir", "module {" * 5000, "a.mlir:1: error: regions are nested more than 100 deep"),
     "mlir-encoding": ("a.mlir", b"\n// caf\xe9", "a.mlir:2: error: the file is not UTF-8"),
+    "mlir-empty": ("a.MLIR", "\n", "a.MLIR: error: the file is empty"),
     "suffix": ("a.txt", "", "a.txt: error: unknown kind of input"),
     "missing": ("a.ll", None, "a.ll: error: cannot read it: No such file"),
 }

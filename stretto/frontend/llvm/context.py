@@ -61,6 +61,8 @@ class Emitter(FunctionBuilder):
         self.module = module
         self.locals: dict[str, Values] = {}
         self.fleeting_scopes: set[str] = set()
+        self.expected: dict[SSAValue, tuple[int | None, float]] = {}
+        """What `llvm.expect` says a value will be, and how surely."""
 
     def define(self, token: str, values: Values) -> None:
         self.locals[token] = values

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
-from xdsl.ir import Block
+from xdsl.ir import Block, SSAValue
 
 from stretto.analysis.graph import reverse_postorder
 from stretto.dialects import cfg, prim, types
@@ -21,6 +21,7 @@ from stretto.frontend.llvm.instructions import INSTRUCTIONS, read_flags
 from stretto.frontend.llvm.layout import Type, scalar_types
 from stretto.frontend.llvm.operands import Operand
 from stretto.frontend.llvm.tokens import Tokens, local_name, unsupported
+from stretto.ir.builder import constant_of
 from stretto.ir.edit import new_block
 
 _LABEL = re.compile(r'("[^"]*"|[^:]+):')
@@ -164,9 +165,21 @@ class BodyReader:
         metadata = self.module.metadata
         terminator = emit.insert(self._read_terminator(source, opcode, tokens))
         shares = metadata.probabilities(tokens.after("!prof")) if opcode in ("br", "switch") else ()
+        if not shares and emit.expected and isinstance(terminator, cfg.CondBrOp):
+            shares = self._expected_shares(terminator.condition)
         shares = shares if len(shares) == len(terminator.successors) > 1 else ()
         loop = metadata.loop_hints(tokens.after("!llvm.loop"))
         terminator.flow = cfg.Flow(local_name(source.label), shares, "weights" if shares else "", loop=loop)
+
+    def _expected_shares(self, condition: SSAValue) -> tuple[float, ...]:
+        """IR that has had no middle end still tests the result of `llvm.expect`, and has no weights."""
+        tested, against, if_equal = condition, 0, False
+        if isinstance(test := condition.owner, prim.ICmpOp) and test.keyword in ("eq", "ne"):
+            tested, against, if_equal = test.operands[0], constant_of(test.operands[1]), test.keyword == "eq"
+        expected, surely = self.emit.expected.get(tested, (None, 0))
+        if expected is None or against is None:
+            return ()
+        return (surely, round(1 - surely, 9))[:: 1 if (expected == against) == if_equal else -1]
 
     def _start_line(self) -> tuple[str, str, Tokens]:
         """The result's name, the opcode, and the rest."""

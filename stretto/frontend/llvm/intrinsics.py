@@ -35,6 +35,7 @@ _OVERLOADS = re.compile(r"(\.(?:[ifp]\d+|bf16|ppcf128|(?:nx)?v\d+\w+))*$")
 _RENAMED = {"fmuladd": "fma", "minnum": "fmin", "maxnum": "fmax", "minimumnum": "fmin", "maximumnum": "fmax"}
 _RUNTIME_MODES = {32: "sf", 64: "df", 128: "tf"}
 _REGISTER_READS = {"readcyclecounter": "rdcycle $0", "readsteadycounter": "rdtime $0", "thread.pointer": "mv $0, tp"}
+_LIKELY = 0.9995
 _C_ROUNDING_MODES = 0x42301
 """For each value of the `frm` register, from the right, the value of `FLT_ROUNDS`."""
 # The words of a `va_list` whose register areas are used up; None is the pointer to the arguments in memory.
@@ -181,6 +182,13 @@ def _classify(emit: Emitter, call: Intrinsic) -> Values:
     return (expansions.is_in_classes(emit, call.arguments[0], constant_of(call.arguments[1]) or 0),)
 
 
+def _expect(emit: Emitter, call: Intrinsic) -> Values:
+    value, expected, *stated = call.arguments
+    surely = next((each.owner.number for each in stated if isinstance(each.owner, prim.ConstantOp)), _LIKELY)
+    emit.expected[value] = constant_of(expected), surely
+    return (value,)
+
+
 def _unknown_size(emit: Emitter, call: Intrinsic) -> Values:
     wants_minimum = constant_of(call.arguments[1])
     return (emit.constant(0 if wants_minimum else -1, call.results[0]),)
@@ -201,12 +209,13 @@ _EXPANDERS: dict[str, Expander] = {
     **_each("sadd.with.overflow ssub.with.overflow smul.with.overflow", _overflow),
     **_each("uadd.with.overflow usub.with.overflow umul.with.overflow", _overflow),
     **_each("sadd.sat ssub.sat sshl.sat uadd.sat usub.sat ushl.sat fptosi.sat fptoui.sat", _saturate),
+    **_each("expect expect.with.probability", _expect),
     **_each("scmp ucmp", _three_way),
     **_each("minimum maximum", _extreme),
     **_each("trap debugtrap ubsantrap", _effect(prim.TrapOp)),
     **_each(" ".join(_REGISTER_READS), _read_register),
     **_each(
-        """expect expect.with.probability threadlocal.address launder.invariant.group strip.invariant.group
+        """threadlocal.address launder.invariant.group strip.invariant.group
         annotation ptr.annotation arithmetic.fence""",
         lambda _, call: call.arguments[:1],
     ),

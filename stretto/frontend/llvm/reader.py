@@ -8,7 +8,7 @@ import sys
 from xdsl.dialects.builtin import ModuleOp
 
 from stretto.errors import StrettoError
-from stretto.frontend.limits import MAX_VERIFIER_SECONDS
+from stretto.frontend.limits import LLVM_VERSION, MAX_VERIFIER_SECONDS
 from stretto.frontend.llvm import verifier
 from stretto.frontend.llvm.module import read_module
 from stretto.frontend.llvm.old_constants import hoist_old_constants
@@ -17,6 +17,8 @@ from stretto.frontend.llvm.tokens import string_bytes
 RISCV_LAYOUT = "e-m:e-p:64:64-i64:64-i128:128-n32:64-S128"
 
 _BITCODE_MAGIC = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
+# What our own call of this clang prints is in the normal form already.
+_SAME_LLVM = re.compile(rf'^!\d+ = !{{!"[^"]*clang version {LLVM_VERSION}\.', re.MULTILINE)
 _PARSE_ERROR = re.compile(r"<string>:(\d+):\d+: error: (.*)")
 _HAS_LAYOUT = re.compile(r'^[^;\n]*\btarget\s+datalayout\s*=\s*"[^"]', re.MULTILINE)
 
@@ -25,7 +27,10 @@ def read_llvm(data: bytes, source: str, *, generated: bool = False) -> ModuleOp:
     """`source` names the file in errors. If the IR was `generated` from it, the IR's lines mean nothing there."""
     text = "" if data.startswith(_BITCODE_MAGIC) else _as_utf8(data)
     try:
-        normal = _normalise_text(text) if text else _normalise("bitcode", data)
+        if generated and _SAME_LLVM.search(text):
+            normal = text
+        else:
+            normal = _normalise_text(text) if text else _normalise("bitcode", data)
         if generated or not text:
             return read_module(normal, lambda _, line: _debug_place(normal, line), source)
         return read_module(normal, lambda symbol, line: _place_in(text, source, symbol, line), source)

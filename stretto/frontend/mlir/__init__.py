@@ -53,6 +53,8 @@ def _decode(data: bytes, source: str) -> str:
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise StrettoError("the file is not UTF-8 text", f"{source}:{line}") from None
+    if not text.strip():
+        raise StrettoError("the file is empty", source)
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -81,6 +81,16 @@ define void @calls(ptr %p, i64 %n) {
   ret void
 }
 
+; CHECK-LABEL: prim.func @unlikely
+define void @unlikely(i64 %x) {
+  %same = call i64 @llvm.expect.i64(i64 %x, i64 0)
+  %set = icmp ne i64 %same, 0
+  ; CHECK: probabilities = [0.0005, 0.9995], reason = "weights"
+  br i1 %set, label %end, label %end
+end:
+  ret void
+}
+
 !0 = !{!"root"}
 !1 = !{!"char", !0, i64 0}
 !2 = !{!"int", !1, i64 0}

@@ -1,0 +1,25 @@
+#!/bin/sh
+# Installs the last commit into empty environments, from a wheel and from a git URL, and compiles with each.
+set -eu
+repository=$(cd "$(dirname "$0")/.." && pwd)
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+unset PYTHONPATH
+
+git clone --quiet "$repository" clone
+python -m build --wheel --outdir wheels clone > build.log
+cp clone/examples/kernels.c clone/benchmarks/programs/mlir/matmul.mlir .
+rm -rf clone
+
+for source in "$(echo wheels/*.whl)[c]" "xdsl-stretto[c] @ git+file://$repository"; do
+    python -m venv --clear environment
+    environment/bin/pip install --quiet "$source"
+    # With this PATH there is no system clang.
+    PATH=$scratch/environment/bin stretto cc -c --check kernels.c
+    PATH=$scratch/environment/bin stretto explain kernels.c -o kernels.html
+    PATH=$scratch/environment/bin xdsl-opt matmul.mlir -p stretto-compile -t stretto-asm -o matmul.s
+    grep -q fmul.d matmul.s
+    rm kernels.o kernels.html matmul.s
+    echo "works: $source"
+done
