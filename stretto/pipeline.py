@@ -95,10 +95,6 @@ def passes_for(
     for step in steps:
         if step.level > level or step.name in disabled:
             continue
-        try:
-            PASSES[step.name]()
-        except ModuleNotFoundError:  # TEMPORARY: not written yet
-            continue
         if step.name != "cfg-apply-profile":
             passes.append(PASSES[step.name]()(**dict(step.options)))
         elif profile is not None:

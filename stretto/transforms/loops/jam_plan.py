@@ -56,7 +56,7 @@ class Nest:
 
     @property
     def within(self) -> list[Step]:
-        return list(self.inner.header.ops)[:-1]
+        return list[Step](self.inner.header.ops)[:-1]
 
     def accesses(self) -> list[list[Accessor]]:
         """Before, within and after the inner loop."""
