@@ -98,6 +98,8 @@ class Iteration(NamedTuple):
     """Each block argument, with its next value."""
     strides: Mapping[Hashable, int] = {}
     """By how much the roots of addresses grow, for those that grow by a constant."""
+    expects_overlap: bool = False
+    """Accesses that may overlap probably do, as in the loop that runs when an overlap test has failed."""
 
 
 class View(Protocol):

@@ -23,7 +23,7 @@ from stretto.transforms.scheduling.pressure import Demand
 from stretto.transforms.scheduling.rebasing import release_bases, restore_bases
 from stretto.transforms.scheduling.region import Exit, Region
 from stretto.transforms.scheduling.resources import lacks_idle_slots
-from stretto.transforms.scheduling.scheduler import COLD
+from stretto.transforms.scheduling.scheduler import COLD, HOT
 from stretto.transforms.scheduling.timeline import Timeline, Write
 
 _LOOKAHEAD = 6
@@ -31,6 +31,7 @@ _LOOKAHEAD = 6
 _LIKELY = 0.5
 _LONGEST_TRACE = 24
 _ROOMY = 16
+_NEVER = 0.005
 _STEPS = ("addi", "addiw")
 
 
@@ -81,6 +82,18 @@ class MachRegions:
                 return target
         return None
 
+    def is_worth_ordering(self, trace: Sequence[Block]) -> bool:
+        """Most blocks of a large function are not, and looking closer would be most of the pass's time."""
+        frequency = self.frequency[trace[0]]
+        if frequency >= HOT:
+            return True
+        ops = [op for block in trace for op in block.ops]
+        if len(ops) < 3 or frequency < (COLD if self.function.frame.allocated else _NEVER):
+            return False
+        # One at a time, instructions without a latency run as fast in any order, if the registers suffice.
+        is_plain = self.machine.issue_width == 1 and not self.machine.fusions and len(ops) < _ROOMY
+        return not is_plain or any(self.machine.timing_of(op).latency > 1 for op in ops)
+
     def back_edge(self, trace: Sequence[Block]) -> cfg.Edge | None:
         """The edge by which the end of a trace usually returns to its start."""
         last = trace[-1].last_op
@@ -130,7 +143,7 @@ class MachRegions:
         return self._pads and region.frequency >= _LIKELY and self.machine.issue_width == 1
 
     def _add_exits(self, region: Region, next_block: dict[Block, Block], back: cfg.Edge | None) -> None:
-        reach = 1.0
+        reach, lookahead = 1.0, _LOOKAHEAD if region.frequency >= HOT else 2
         for instruction in region.instructions:
             if not isinstance(branch := instruction.op, mach.ConditionalBranchOp | mach.JumpOp):
                 continue
@@ -141,7 +154,7 @@ class MachRegions:
                 if edge == back and branch.block not in next_block:
                     region.iteration = self.view.iteration(region.instructions, edge)
                 else:
-                    ways.append(Exit(reach * share, _early_reads(edge)))
+                    ways.append(Exit(reach * share, _early_reads(edge, lookahead)))
             reach -= sum(way.probability for way in ways)
 
     def _add_demands(self, regions: Sequence[Region], next_block: dict[Block, Block]) -> None:
@@ -209,11 +222,11 @@ def _updates(region: Region) -> list[tuple[Name, Name]]:
     return [(old, new) for new, old in old_of.items()]
 
 
-def _early_reads(edge: cfg.Edge) -> dict[Name, int]:
+def _early_reads(edge: cfg.Edge, lookahead: int) -> dict[Name, int]:
     passed: dict[SSAValue | str, SSAValue] = dict(zip(edge.target.args, edge.arguments, strict=True))
     needs: dict[Name, int] = {}
     overwritten: set[Name] = set()
-    for distance, op in enumerate(islice(edge.target.ops, _LOOKAHEAD)):
+    for distance, op in enumerate(islice(edge.target.ops, lookahead)):
         if isinstance(op, mach.MachOp):
             for name in op.reads():
                 if name not in overwritten:

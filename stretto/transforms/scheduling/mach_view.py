@@ -1,11 +1,12 @@
 """The `mach` dialect as the scheduler sees it, before and after allocation."""
 
 from collections.abc import Hashable, Sequence
+from typing import NamedTuple, cast
 
 from xdsl.ir import Block, Operation, SSAValue
 
 from stretto.dialects import mach
-from stretto.dialects.cfg import Edge
+from stretto.dialects.cfg import Edge, terminator
 from stretto.dialects.mach.encoding import constant_steps
 from stretto.dialects.mach.instructions import Kind
 from stretto.dialects.mach.registers import CALLEE_SAVED, FLOAT_REGISTERS, INTEGER_REGISTERS, RESERVED, register_class
@@ -27,14 +28,38 @@ REGISTERS = {"x": len(INTEGER_REGISTERS) - len(RESERVED), "f": len(FLOAT_REGISTE
 SCRATCH = {kind: -sum(register_class(name) == kind for name in CALLEE_SAVED) for kind in REGISTERS}
 """The excess pressure beyond which a function that makes no calls must save a register."""
 
+EFFECTS = {Kind.COMPUTE: Effect.NONE, Kind.LOAD: Effect.LOAD, Kind.STORE: Effect.STORE}
 _LI, _ADDI, _MV = mach.OPS["li"], mach.OPS["addi"], mach.OPS["mv"]
 _NO_CODE = (mach.CfiOp, mach.UnreachableOp, mach.JumpOp)
+
+
+class _Kind(NamedTuple):
+    """What all the ops of one class have in common."""
+
+    timing: str
+    effect: Effect
+    spelling: str
+    slots: int | None
+    is_integer: bool
+
+
+def _kind_of(op: mach.MachOp, timing: str) -> _Kind:
+    effect, spelling = Effect.BARRIER, ""
+    if isinstance(op, mach.ConditionalBranchOp | mach.JumpOp):
+        effect = Effect.EXIT
+    elif isinstance(op, mach.SymbolAddressOp | mach.FrameAddressOp):
+        effect = Effect.NONE
+    elif isinstance(op, mach.InstructionOp):
+        effect, spelling = EFFECTS.get(op.row.kind, Effect.BARRIER), op.row.spelling
+    slots = None if isinstance(op, _LI | mach.FrameAddressOp) else _slots(op)
+    return _Kind(timing, effect, spelling, slots, not (op.shape or "x").endswith(("s", "d")))
 
 
 class MachView:
     def __init__(self, function: mach.FuncOp, machine: Machine) -> None:
         self.machine = machine
         self._frame = function.frame
+        self._kinds: dict[type[Operation], _Kind] = {}
         self._addresses: dict[SSAValue, Address] = {}
 
     def register_class(self, name: Name) -> str | None:
@@ -69,29 +94,28 @@ class MachView:
                 strides[root] = later[root].offset
             elif root not in later and root not in made and not isinstance(root, int):
                 strides[root] = 0
-        return Iteration(moves, strides)
+        hints = terminator(body[-1].op.parent or back.target).flow.loop
+        return Iteration(moves, strides, hints is not None and hints.remainder)
 
     def _describe(self, op: Operation, registers: Addresses) -> Instruction:
-        timing = self.machine.class_of(op)
-        if not isinstance(op, mach.MachOp):
-            return by_traits(op, timing, tuple(op.operands), op.results)
+        if (kind := self._kinds.get(type(op))) is None:
+            timing = self.machine.class_of(op)
+            if not isinstance(op, mach.MachOp):
+                return by_traits(op, timing, tuple(op.operands), op.results)
+            kind = self._kinds[type(op)] = _kind_of(op, timing)
+        op = cast(mach.MachOp, op)
         reads, writes = op.reads(), op.writes()
-        instruction = Instruction(op, timing, reads, writes, Effect.BARRIER, slots=_slots(op))
-        instruction.writes_integer = bool(writes) and not (op.shape or "x").endswith(("s", "d"))
-        if isinstance(op, mach.ConditionalBranchOp | mach.JumpOp):
-            instruction.effect = Effect.EXIT
-        elif isinstance(op, mach.SymbolAddressOp | mach.FrameAddressOp):
-            instruction.effect = Effect.NONE
-        elif isinstance(op, mach.InstructionOp):
-            instruction.spelling = op.row.spelling
-            if op.row.kind is Kind.COMPUTE:
-                instruction.effect = Effect.NONE
-            elif op.row.kind is not Kind.ATOMIC and op.access.is_plain:
-                instruction.effect = Effect.LOAD if op.row.kind is Kind.LOAD else Effect.STORE
-                instruction.location = self._location(op, reads[-1], registers)
-                instruction.may_trap = not op.access.dereferenceable
+        instruction = Instruction(op, kind.timing, reads, writes, kind.effect, spelling=kind.spelling)
+        instruction.slots = _slots(op) if kind.slots is None else kind.slots
+        instruction.writes_integer = kind.is_integer and bool(writes)
+        if kind.effect is Effect.LOAD or kind.effect is Effect.STORE:
+            access = cast(mach.InstructionOp, op)
+            instruction.location = location = self._location(access, reads[-1], registers)
+            instruction.may_trap = not location.facts.dereferenceable
+            if not location.facts.is_plain:
+                instruction.effect, instruction.location = Effect.BARRIER, None
         # Memory below the stack pointer may change at any time, so no access may cross a change of it.
-        if "sp" in writes:
+        if self._frame.allocated and "sp" in writes:
             instruction.effect = Effect.BARRIER
         return instruction
 
@@ -138,9 +162,10 @@ class MachView:
         op = instruction.op
         if "zero" in instruction.writes:
             return
-        if isinstance(op, _ADDI | _MV):
-            registers.assign(instruction.writes[0], registers.of(instruction.reads[0]).plus(op.imm))
-        elif (known := self._known_address(op)) is not None:
+        if instruction.spelling in ("addi", "mv"):
+            step = cast(mach.InstructionOp, op).imm
+            registers.assign(instruction.writes[0], registers.of(instruction.reads[0]).plus(step))
+        elif not instruction.reads and (known := self._known_address(op)) is not None:
             registers.assign(instruction.writes[0], known)
         elif instruction.effect is Effect.BARRIER:
             registers.forget_all()

@@ -26,7 +26,7 @@ from stretto.transforms.scheduling.instruction import is_value
 from stretto.transforms.scheduling.mach_regions import MachRegions
 from stretto.transforms.scheduling.mach_view import REGISTERS, MachView
 from stretto.transforms.scheduling.modulo.body import LoopBody, Refusal
-from stretto.transforms.scheduling.modulo.bounds import Bound, lower_bound
+from stretto.transforms.scheduling.modulo.bounds import Bound, lower_bound, resource_bound
 from stretto.transforms.scheduling.modulo.expand import expand
 from stretto.transforms.scheduling.modulo.plan import Plan
 from stretto.transforms.scheduling.modulo.search import improve, plans_at
@@ -107,7 +107,6 @@ class _Candidate:
         self._always = always
         self._check_wanted(block, regions)
         self.body = body = LoopBody(block, regions.view)
-        self.bound = lower_bound(body.instructions, body.arcs, body.machine)
         (region,) = regions.regions([block], regions.view.describe(list(block.ops)))
         release_bases(region)
         order = Scheduler().order(region)
@@ -116,6 +115,9 @@ class _Candidate:
         alone = replace(region, exits={})
         self._listed_extra = max(round(alone.cost(order) - self.listed.interval), 0) + passed_on
         """The spills and copies in each iteration of the list schedule."""
+        self.bound = resource_bound(body.instructions, body.machine)
+        if self.listed_interval > self.bound.cycles:
+            self.bound = lower_bound(body.instructions, body.arcs, body.machine)
         self._room = Counter(REGISTERS)
         for value in (*regions.liveness.live_in[block], *block.args):
             if is_value(value) and (kind := regions.view.register_class(value)) and body.producer(value) is None:

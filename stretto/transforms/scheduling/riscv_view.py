@@ -14,7 +14,7 @@ from xdsl.dialects.builtin import IntegerAttr
 from xdsl.dialects.riscv.registers import FloatRegisterType
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
-from stretto.dialects.mach.instructions import INSTRUCTIONS, Kind
+from stretto.dialects.mach.instructions import INSTRUCTIONS
 from stretto.machines.model import Machine
 from stretto.transforms.scheduling.instruction import (
     Addresses,
@@ -28,8 +28,10 @@ from stretto.transforms.scheduling.instruction import (
     put_in_order,
     split_at_barriers,
 )
+from stretto.transforms.scheduling.mach_view import EFFECTS
 from stretto.transforms.scheduling.pressure import Demand
 from stretto.transforms.scheduling.region import Region
+from stretto.transforms.scheduling.riscv_renaming import rename_registers
 
 _DIALECTS = ("riscv", "rv32", "rv64")
 _LIKE = {
@@ -97,8 +99,7 @@ class RiscvView:
         if dialect in _DIALECTS and spelling in _NO_CODE:
             instruction.effect, instruction.slots = Effect.NONE, 0
         elif row is not None and all(value.type != riscv.Registers.SP for value in op.results):
-            effects = {Kind.COMPUTE: Effect.NONE, Kind.LOAD: Effect.LOAD, Kind.STORE: Effect.STORE}
-            instruction.effect, instruction.spelling = effects.get(row.kind, Effect.BARRIER), spelling
+            instruction.effect, instruction.spelling = EFFECTS.get(row.kind, Effect.BARRIER), spelling
             if (offset := 0 if spelling == "mv" else _immediate(op)) is not None and op.operands:
                 # Allocated or not, these ops have SSA values, and the base is the first operand.
                 address = addresses.of(op.operands[0]).plus(offset)
@@ -112,13 +113,20 @@ class RiscvView:
 class RiscvRegions:
     """The regions of a `riscv_func.func`, structured or not."""
 
-    def __init__(self, function: Operation, machine: Machine) -> None:
+    def __init__(self, function: Operation, machine: Machine, renames: bool = True) -> None:
         self.function, self.machine = function, machine
         self.view = RiscvView(machine)
         taken = {value.type for op in function.walk() for value in (*op.operands, *op.results)}
+        taken.update(
+            kind for op in function.walk() for inner in op.regions for block in inner.blocks for kind in block.arg_types
+        )
         taken.update(RegisterAllocatableOperation.all_excluded_registers(function.regions[0]))
-        free = [kind for kind in RiscvRegisterStack.default_allocatable_registers() if kind not in taken]
-        self._registers = {name: sum(_class(kind) == name for kind in free) for name in "xf"}
+        numbers = {(_class(kind), kind.index) for kind in taken if isinstance(kind, RegisterType)}
+        allocatable = RiscvRegisterStack.default_allocatable_registers()
+        self._unused = [kind for kind in allocatable if (_class(kind), kind.index) not in numbers]
+        self._registers = {name: sum(_class(kind) == name for kind in self._unused) for name in "xf"}
+        # Before allocation the unused registers are the allocator's.
+        self._renames = renames and all(kind.is_allocated for kind in taken if isinstance(kind, RegisterType))
 
     def reorder(self, choose: Callable[[Region], Sequence[Instruction]]) -> bool:
         changed = False
@@ -127,6 +135,7 @@ class RiscvRegions:
         while pending:
             holder, around, frequency = pending.pop()
             for block in (block for region in holder.regions for block in region.blocks):
+                changed |= self._rename(block)
                 source = self.view.describe(list(block.ops))
                 if not source:
                     continue
@@ -142,6 +151,14 @@ class RiscvRegions:
                     put_in_order([block], order)
                     changed = True
         return changed
+
+    def _rename(self, block: Block) -> bool:
+        """Loosen the regions that stall."""
+        before = [op.result_types for op in block.ops]
+        for piece in split_at_barriers(self.view.describe(list(block.ops))) if self._renames else ():
+            if (region := Region(self.machine, piece)).cycles(piece) > region.issue_cycles():
+                rename_registers(piece, self._unused)
+        return before != [op.result_types for op in block.ops]
 
     def _regions(self, block: Block, source: list[Instruction], live: set[Name]) -> Iterator[tuple[Region, set[Name]]]:
         """From the last to the first, each with what is live after it."""

@@ -49,16 +49,18 @@ def schedule_function(
 ) -> bool:
     """Schedule a `mach.func` or a `riscv_func.func` in place, and return whether anything moved."""
     machine = machine or machine_of(function)
-    order = (scheduler or Scheduler()).order
+    scheduler = scheduler or Scheduler()
+    is_exhaustive = scheduler.strategy is not None or block is not None
 
     def choose(region: Region) -> Sequence[Instruction]:
-        return order(region) if block in (None, region.name) else region.instructions
+        return scheduler.order(region) if block in (None, region.name) else region.instructions
 
     if not isinstance(function, mach.FuncOp):
-        return _schedule_upstream(function, machine, choose)
+        return _schedule_upstream(function, machine, choose, renames=block is None)
     regions = MachRegions(function, machine, pads=block is None)
     across_branches = traces and block is None and not function.frame.allocated
-    moved = [regions.reorder(trace, choose) for trace in regions.traces(across_branches)]
+    chosen = [trace for trace in regions.traces(across_branches) if is_exhaustive or regions.is_worth_ordering(trace)]
+    moved = [regions.reorder(trace, choose) for trace in chosen]
     return any(moved)
 
 
@@ -71,7 +73,7 @@ def schedule_block(block: Block, view: View, machine: Machine, scheduler: Schedu
 
 
 def _schedule_upstream(
-    function: Operation, machine: Machine, choose: Callable[[Region], Sequence[Instruction]]
+    function: Operation, machine: Machine, choose: Callable[[Region], Sequence[Instruction]], renames: bool
 ) -> bool:
     # Importing xDSL's `riscv` dialects takes longer than most compiles spend scheduling.
     from stretto.transforms.scheduling.riscv_view import RiscvRegions, refusal
@@ -79,7 +81,7 @@ def _schedule_upstream(
     if reason := refusal(function):
         remark(function, f"not scheduled: {reason}")
         return False
-    return RiscvRegions(function, machine).reorder(choose)
+    return RiscvRegions(function, machine, renames).reorder(choose)
 
 
 def _is_schedulable(op: Operation) -> bool:

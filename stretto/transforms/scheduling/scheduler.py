@@ -18,6 +18,9 @@ from stretto.transforms.scheduling.strategies import STRATEGIES, Pick, Strategy
 COLD = 0.05
 HOT = 3.0
 """Runs of a region for each call of its function."""
+_LONG = 200
+_NEGLIGIBLE = 0.3
+"""Expected stall cycles that are not worth a graph, outside loops."""
 _NOTICEABLE = 0.002
 """The share of its function's time that a region must be able to save to be worth a second strategy."""
 
@@ -77,7 +80,7 @@ class Scheduler:
             best = min(best, _run(graph, region, region, strategy), key=lambda outcome: outcome.cost)
             if is_good_enough():
                 return best
-        if region.frequency >= COLD and unit_queues(region.instructions, region.machine):
+        if _is_worth_all(region) and unit_queues(region.instructions, region.machine):
             queued = build_graph(region, (*self.mutations, queue_for_units))
             for name in ("top-down", "bottom-up"):
                 best = min(best, _run(queued, region, region, STRATEGIES[name]), key=lambda outcome: outcome.cost)
@@ -112,7 +115,7 @@ def _cost_if_improvable(region: Region) -> float | None:
     """The cost of the source order; None if nothing in it waits or spills. Most regions need no graph."""
     source = region.instructions
     cycles = region.cycles(source)
-    ideal = region.issue_cycles()
+    ideal = region.issue_cycles() + (0 if region.frequency >= HOT else _NEGLIGIBLE)
     may_shed_work = region.machine.fusions or (region.frequency >= HOT and _has_side_exits(region))
     if round(cycles, 6) <= ideal and not may_shed_work and (len(source) < 16 or not region.register_cycles(source)):
         return None
@@ -145,17 +148,23 @@ def _lower_bound(graph: DependenceGraph, region: Region) -> float:
     return region.expected(ends)
 
 
+def _is_worth_all(region: Region) -> bool:
+    """Long straight code has so much to fill its stalls with that one strategy does as well as another."""
+    return region.frequency >= (HOT if len(region.instructions) > _LONG else COLD)
+
+
 def _portfolio(region: Region) -> Iterator[Strategy]:
     """The strategies that a region is worth, the likeliest to succeed first."""
     yield STRATEGIES["top-down"]
     if region.frequency < COLD or len(region.instructions) < 5:
         return
-    yield STRATEGIES["bottom-up"]
+    if _is_worth_all(region):
+        yield STRATEGIES["bottom-up"]
     if _has_side_exits(region):
         yield STRATEGIES["speculative"]
     if region.register_cycles(region.instructions):
         yield STRATEGIES["least-pressure"]
-    if region.frequency >= HOT or len(region.instructions) > 30:
+    if _is_worth_all(region) and (region.frequency >= HOT or len(region.instructions) > 30):
         yield STRATEGIES["fill-stalls"]
     if region.frequency >= HOT:
         yield STRATEGIES["bidirectional"]

@@ -46,6 +46,7 @@ class Timeline:
         """The last instruction and its cycle, if it could begin a fusion pair."""
         self._stores: list[tuple[int, Location]] = []
         """The stores that have not reached the cache, each with the last cycle in which it may not have."""
+        self._expects_overlap = False
         self._wants_port: tuple[int, Instruction] | None = None
         """The cycle in which a late result will take the write port if nothing else does."""
 
@@ -162,7 +163,8 @@ class Timeline:
     def _meets_store(self, instruction: Instruction, cycle: int) -> bool:
         if instruction.effect is not Effect.LOAD or (here := instruction.location) is None:
             return False
-        return any(cycle <= until and here.surely_overlaps(there) for until, there in self._stores)
+        meets = here.may_read if self._expects_overlap else here.surely_overlaps
+        return any(cycle <= until and meets(there) for until, there in self._stores)
 
     def _follow_stores(self, instruction: Instruction, cycle: int) -> None:
         """A store reaches the cache a fixed time after it issues, or later if loads keep the cache busy."""
@@ -174,7 +176,7 @@ class Timeline:
 
     def start_iteration(self, iteration: Iteration) -> None:
         """Go round a loop, after which names and addresses mean something else."""
-        moves, strides = iteration
+        moves, strides, self._expects_overlap = iteration
         passed = [(argument, self._writes.get(value)) for argument, value in moves] if self._writes else []
         for argument, write in passed:
             if write is None:
@@ -186,9 +188,9 @@ class Timeline:
             renamed = [argument for argument, value in moves if value in late.writes]
             self._wants_port = (wanted, replace(late, writes=renamed or late.writes))
         self._stores = [
-            (until, at._replace(address=at.address.plus(-strides[at.address.root])))
+            (until, at._replace(address=at.address.plus(-strides.get(at.address.root, 0))))
             for until, at in self._stores
-            if at.address.root in strides
+            if at.address.root in strides or self._expects_overlap
         ]
 
     def pending(self) -> dict[Name, Write]:

@@ -9,7 +9,7 @@ from stretto.transforms.scheduling.pressure import BackwardPressure, ForwardPres
 from stretto.transforms.scheduling.region import Region
 from stretto.transforms.scheduling.resources import Reservations, costs_of
 
-_MOST_CANDIDATES = 48
+_MOST_CANDIDATES = 32
 """A pick looks at no more nodes than this, which keeps wide graphs from taking quadratic time."""
 
 

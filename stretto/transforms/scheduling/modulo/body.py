@@ -1,6 +1,7 @@
 """A loop of one block, with the dependences within an iteration and from one iteration to later ones."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 from xdsl.ir import Block, OpResult, SSAValue
@@ -67,9 +68,10 @@ class LoopBody:
         self.rebased = {at: each for at in range(len(self.instructions)) if (each := self._rebased(at))}
         self._streams = [self._stream(each) for each in self.instructions]
         self._instances: dict[tuple[int, int], Instruction] = {}
-        self.escaping = self._escaping()
-        """The values that the code after the loop reads."""
-        self.arcs = [*self._register_arcs(), *self._memory_arcs()]
+
+    @cached_property
+    def arcs(self) -> list[Arc]:
+        return [*self._register_arcs(), *self._memory_arcs()]
 
     def defines(self, value: SSAValue) -> bool:
         return value.owner is self.block or value.owner in self.position
@@ -98,7 +100,9 @@ class LoopBody:
             )
         return self._instances[at, iteration]
 
-    def _escaping(self) -> list[SSAValue]:
+    @cached_property
+    def escaping(self) -> list[SSAValue]:
+        """The values that the code after the loop reads."""
         passed = self.branch.edges()[1 - self.back].arguments
         values = (*self.block.args, *(result for op in self.block.ops for result in op.results))
         return [v for v in values if v in passed or any(use.operation.parent is not self.block for use in v.uses)]

@@ -16,13 +16,12 @@ riscv_func.func @unallocated(%p: !riscv.reg, %q: !riscv.reg) {
   riscv_func.return
 }
 
-// `t0` and `x5` are one register.
+// `t0` and `x5` are one register, so the first load gets an unused one; those that may be live out keep theirs.
 // CHECK-LABEL: @allocated
 riscv_func.func @allocated(%p: !riscv.reg<a0>) {
-  // CHECK:      %a = riscv.lw
-  // CHECK-NEXT: %c = riscv.lw
-  // CHECK-NEXT: %a2 = riscv.addi
-  // CHECK-NEXT: %b = riscv.lw
+  // CHECK:      %a = riscv.lw {{.*}} -> !riscv.reg<a7>
+  // CHECK-NEXT: %b = riscv.lw {{.*}} -> !riscv.reg<{{t0|x5}}>
+  // CHECK:      %c2 = riscv.add {{.*}} -> !riscv.reg<t1>
   %a = riscv.lw %p, 0 : (!riscv.reg<a0>) -> !riscv.reg<t0>
   %a2 = riscv.addi %a, 1 : (!riscv.reg<t0>) -> !riscv.reg<t1>
   %b = riscv.lw %p, 4 : (!riscv.reg<a0>) -> !riscv.reg<x5>
