@@ -106,14 +106,15 @@ __attribute__((visibility("hidden"), section(".mine"))) int placed = 9;
 int renamed __asm__("a name, with \xc3\xa9") = 6;
 int *const pointers[] = {original + 2, &placed, &renamed};
 const char text[] = "\"quotes\" \\ \n\t.word 1\0\xff";
-int huge[5000];
+int huge[5000], a0 = 7, zero = 8;
+KEEP int ra(int *p) { return ++*p; }
 
 uint64_t test_symbols(uint64_t seed) {
     uint64_t h = &absent == 0;
     per_thread[seed % 3] += ++thread_zero, other_name[2] += seed, common_one++, huge[4999] += 3, huge[600]++;
     MIX(per_thread[1]), MIX(*pointers[seed % 3]), MIX(replaceable()), MIX(common_one), MIX(huge[4999] + huge[600]);
     for (const volatile char *c = text; c < text + sizeof text; c++) MIX(*c);
-    return h;
+    return MIX(ra(&a0)), MIX(zero++);
 }
 
 struct __attribute__((packed)) Packed { char c; short s; int i; long l; double d; float f; __int128 w; } packed[2];

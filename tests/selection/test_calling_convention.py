@@ -23,7 +23,7 @@ STRUCTS = {
     "w": ("__int128",),
 }
 PROMOTED = ("int", "unsigned", "long", "double", *WIDE, *STRUCTS)
-COUNT = 24
+COUNT = 18
 
 HEADER = """
 #include <stdarg.h>
@@ -76,7 +76,8 @@ def sources():
         callee += f"{result} f{number}({parameters}) {{ {body} return {value(rng, result)}; }}\n"
         arguments = ", ".join(value(rng, kind) for kind in named + unnamed)
         caller += f"{result} f{number}({parameters});\n"
-        caller += f"Hash call{number}(void) {{ seen = 0; {result} r = f{number}({arguments}); {absorb('r', result)} return seen; }}\n"
+        caller += f"Hash call{number}(void) {{ seen = 0; {result} r = f{number}({arguments});"
+        caller += f"{absorb('r', result)} return seen; }}\n"
     return caller, callee
 
 

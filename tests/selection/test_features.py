@@ -61,3 +61,35 @@ def test_branches_and_jumps_out_of_reach(monkeypatch):
     board = Board(text)
     for name in ("test_atomics", "test_stack", "test_computed_goto"):
         assert [board.call(name, seed) for seed in SEEDS] == results(None)[name]
+
+
+EDGES = """
+; The register of this product is sign-extended, although it does not wrap as an unsigned number.
+define i64 @odd_product(i64 %x) {
+  %bit = and i64 %x, 1
+  %factor = trunc nuw i64 %bit to i33
+  %high = or i64 %bit, 8589934590
+  %negative = trunc nuw i64 %high to i33
+  %product = mul nuw i33 %negative, %factor
+  %r = zext i33 %product to i64
+  ret i64 %r
+}
+
+; The last case continues a run, but lies beyond what the operand can be.
+define i64 @impossible_case(i64 %x) {
+  %low = and i64 %x, 7
+  switch i64 %low, label %other [i64 1, label %a  i64 2, label %b  i64 3, label %c  i64 4, label %d
+                                 i64 7, label %a  i64 8, label %a]
+a: ret i64 10
+b: ret i64 20
+c: ret i64 30
+d: ret i64 40
+other: ret i64 0
+}
+"""
+
+
+def test_edges_of_known_ranges():
+    board = Board(stretto_assembly(EDGES, level=0, suffix=".ll"))
+    assert board.call("odd_product", 1) == (1 << 33) - 1
+    assert [board.call("impossible_case", x) for x in range(9)] == [0, 10, 20, 30, 40, 0, 0, 10, 0]

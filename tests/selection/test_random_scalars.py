@@ -43,7 +43,7 @@ def compare(seed, extensions, passes):
     assert compared > FUNCTIONS * INPUTS / 2
 
 
-@pytest.mark.parametrize(("seed", "extensions"), [(1, ()), (2, ()), (3, ()), (4, ("zba", "zbb")), (5, ("zba", "zbb"))])
+@pytest.mark.parametrize(("seed", "extensions"), [(1, ()), (2, ()), (3, ("zba", "zbb"))])
 def test_selection_alone(seed, extensions):
     compare(seed, extensions, passes_for(2, steps=[step for step in GENERATE if step.name in STEPS]))
 

@@ -22,7 +22,7 @@ from stretto.machines.model import extensions_of, machine_of
 from stretto.transforms.base import FunctionPass
 from stretto.transforms.scalar.dead_code import erase_dead_code
 from stretto.transforms.selection.legal import accesses, bits, library
-from stretto.transforms.selection.legal.legality import has_wide_value, is_legal, require_own_target
+from stretto.transforms.selection.legal.legality import Extensions, has_wide_value, is_legal, require_own_target
 from stretto.transforms.selection.legal.selects import lower_selects
 from stretto.transforms.selection.legal.switches import lower_switch
 from stretto.transforms.selection.legal.wide import split_wide_values
@@ -50,7 +50,7 @@ def _expand(function: prim.FuncOp) -> None:
         block = block and block.prev_block
 
 
-def _expansion_of(op: Operation, extensions: frozenset[str]) -> bits.Expansion | None:
+def _expansion_of(op: Operation, extensions: Extensions) -> bits.Expansion | None:
     kind = type(op)
     if kind in library.WIDE_EXPANSIONS and has_wide_value(op):
         return library.WIDE_EXPANSIONS[kind]

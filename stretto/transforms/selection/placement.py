@@ -31,7 +31,7 @@ _LI = mach.OPS["li"]
 
 
 def _is_zero(op: Operation | Block) -> bool:
-    return type(op) is _LI and op.imm == 0
+    return isinstance(op, _LI) and op.imm == 0
 
 
 def _is_cheap(op: Operation) -> bool:
@@ -43,7 +43,7 @@ def _is_cheap(op: Operation) -> bool:
 
 def place_floating(body: Region, floating: Sequence[SSAValue]) -> None:
     """`floating` are the results of detached ops, each after those that it reads."""
-    prototypes = {value: value.op for value in floating if type(value) is OpResult}
+    prototypes: dict[SSAValue, Operation] = {value: value.op for value in floating if type(value) is OpResult}
     for value, op in reversed(list(prototypes.items())):
         if value.first_use is None:
             op.drop_all_references()
@@ -171,14 +171,18 @@ class _Placement:
         return runs > _WORTH_A_REGISTER * entries + upkeep
 
     def _share(self, value: SSAValue, sites: dict[Block, Block]) -> dict[Block, Block]:
-        if len(sites) == 1 or (self.calls and value in self.cheap):
+        """A cheap value is not kept alive past calls, unless the copy that it saves would run more often."""
+        if len(sites) == 1:
             return sites
+        margin = _WORTH_A_REGISTER if self.calls and value in self.cheap else 0.0
         serving: dict[Block, Block] = {}
-        last: Block | None = None
+        above: list[Block] = []  # the copies that dominate the site
         for site in sorted(set(sites.values()), key=self.order.__getitem__):
-            if last is None or not self.dominators.dominates(last, site):
-                last = site
-            serving[site] = last
+            while above and not self.dominators.dominates(above[-1], site):
+                above.pop()
+            if not above or self.frequency[site] < margin * self.frequency[above[-1]]:
+                above.append(site)
+            serving[site] = above[-1]
         return {block: serving[site] for block, site in sites.items()}
 
     def build(self) -> None:

@@ -56,7 +56,7 @@ def _load(op: prim.LoadOp, extensions: Collection[str]) -> Term:
     if op.access.ordering:
         raise _not_atomic(op, size)
     pieces = _pieces(size, op.access.align)
-    parts = [_load_piece(pointer, at, part, op.access).resized(bits) << 8 * at for at, part in pieces]
+    parts: list[Term] = [_load_piece(pointer, at, part, op.access).resized(bits) << 8 * at for at, part in pieces]
     while len(parts) > 1:  # as a tree, so that no load waits for another
         parts = [parts[at] | parts[at + 1] if at + 1 < len(parts) else parts[at] for at in range(0, len(parts), 2)]
     return parts[0].as_type(kind)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 from typing import Any
 
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import Float128Type, IntegerType, ModuleOp
 from xdsl.ir import Operation, SSAValue
 
 from stretto.dialects import cfg, prim, types
@@ -26,7 +26,8 @@ def require_own_target(module: ModuleOp) -> None:
 
 
 def is_wide(value: SSAValue) -> bool:
-    return types.is_scalar(value.type) and types.width(value.type) > REGISTER_BITS
+    kind = value.type
+    return kind.width.data > REGISTER_BITS if type(kind) is IntegerType else type(kind) is Float128Type
 
 
 def has_wide_value(op: Operation) -> bool:

@@ -55,9 +55,10 @@ def _update_in(select: prim.SelectOp) -> tuple[prim.IntegerBinaryOp, SSAValue, S
     """Where one side is the other with something added: that op, the other side, and what is added."""
     for changed, kept in (select.operands[1:], select.operands[:0:-1]):
         op = defining_op(changed)
-        if isinstance(op, _NEUTRAL_ZERO) and op.parent is select.parent and changed.has_one_use():
-            if op.operands[0] is kept or (op.operands[1] is kept and type(op) is not prim.SubOp):
-                return op, kept, op.operands[op.operands[0] is kept]
+        if not isinstance(op, _NEUTRAL_ZERO) or op.parent is not select.parent or not changed.has_one_use():
+            continue
+        if op.operands[0] is kept or (op.operands[1] is kept and type(op) is not prim.SubOp):
+            return op, kept, op.operands[op.operands[0] is kept]
     return None
 
 

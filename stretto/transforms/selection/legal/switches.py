@@ -85,11 +85,13 @@ class _Lowering:
         cases = [case if signed else types.unsigned(case, index.bits) for case in switch.cases]
         self.runs: list[_Run] = []
         for case, edge, weight in sorted(zip(cases, edges, weights, strict=True), key=lambda entry: entry[0]):
+            if not self.bounds[0] <= case <= self.bounds[1]:
+                continue
             if edge == self.default:
                 self.default_weight += weight
             elif self.runs and self.runs[-1].edge == edge and self.runs[-1].high == case - 1:
                 self.runs[-1].high, self.runs[-1].weight = case, self.runs[-1].weight + weight
-            elif self.bounds[0] <= case <= self.bounds[1]:
+            else:
                 self.runs.append(_Run(case, case, edge, weight))
         self.index = index.resized(max(index.bits, REGISTER_BITS), signed=signed).value
 

@@ -1,6 +1,5 @@
 """Integer arithmetic written with Python's operators, which emits `prim` ops and skips the trivial ones."""
 
-import operator
 from collections.abc import Callable, Iterable, Sequence
 
 from xdsl.ir import Attribute, Block, Operation, SSAValue
@@ -11,12 +10,12 @@ from stretto.ir import edit
 from stretto.ir.builder import Builder, constant_of
 
 _FOLD: dict[type[Op], Callable[[int, int], int]] = {
-    prim.AddOp: operator.add,
-    prim.SubOp: operator.sub,
-    prim.MulOp: operator.mul,
-    prim.AndOp: operator.and_,
-    prim.OrOp: operator.or_,
-    prim.XorOp: operator.xor,
+    prim.AddOp: int.__add__,
+    prim.SubOp: int.__sub__,
+    prim.MulOp: int.__mul__,
+    prim.AndOp: int.__and__,
+    prim.OrOp: int.__or__,
+    prim.XorOp: int.__xor__,
 }
 _ZERO_CHANGES_NOTHING = (prim.AddOp, prim.SubOp, prim.OrOp, prim.XorOp, prim.ShlOp, prim.LShrOp, prim.AShrOp)
 _ZERO_GIVES_ZERO = (prim.MulOp, prim.UMulHighOp, prim.AndOp, prim.ShlOp, prim.LShrOp, prim.AShrOp)
@@ -146,7 +145,7 @@ def split_block(before: Operation, argument_types: Iterable[Attribute] = ()) -> 
 
 
 def loop_at(op: Operation, start: Sequence[Term], body: Callable[[list[Term]], tuple[Term, list[Term]]]) -> list[Term]:
-    """Put a loop in front of an op. `body` gives whether to go round again, and the next values; the last are returned."""
+    """The last values of a new loop in front of an op. `body` gives whether to go round again, and the next ones."""
     head, tail = split_block(op)
     block = edit.new_block(head, [term.value.type for term in start])
     head.add_op(cfg.BrOp.to([cfg.Edge(block, [term.value for term in start])]))

@@ -73,11 +73,12 @@ def _sum_of_immediates(op: Instruction) -> SSAValue | None:
     if inner is not None and inner.imm + op.imm in SIGNED_12:
         return before(op, op.row.spelling, *inner.operands, imm=inner.imm + op.imm)
     symbol = source.owner
-    if not word and type(symbol) is mach.SymbolAddressOp and symbol.keyword == "pcrel":
-        if source.has_one_use() and symbol.parent is op.parent:
-            moved = symbol.of((), [mach.xreg], keyword="pcrel", symbol=symbol.symbol, imm=symbol.imm + op.imm)
-            return Builder.before(op).insert(moved).result
-    return None
+    if word or type(symbol) is not mach.SymbolAddressOp or symbol.keyword != "pcrel":
+        return None
+    if not source.has_one_use() or symbol.parent is not op.parent:
+        return None
+    moved = symbol.of((), [mach.xreg], keyword="pcrel", symbol=symbol.symbol, imm=symbol.imm + op.imm)
+    return Builder.before(op).insert(moved).result
 
 
 def _double_negation(op: Instruction) -> SSAValue | None:

@@ -9,7 +9,7 @@ from stretto.transforms.selection.forms import ANY, SIGN, WORD, ZERO
 from stretto.transforms.selection.legal.legality import ORDERED_OPPOSITE
 from stretto.transforms.selection.rules.control import define_condition
 
-_PLAIN = {
+_PLAIN: dict[type, str] = {
     prim.FMulOp: "fmul",
     prim.FDivOp: "fdiv",
     prim.SqrtOp: "fsqrt",
@@ -33,8 +33,9 @@ def _magnitude(e: Emitter, value: SSAValue) -> tuple[SSAValue, bool]:
     op = defining_op(value)
     if type(op) is prim.FNegOp:
         return e.register(op.operands[0]), True
-    if type(op) is prim.FMulOp and (user := value.get_user_of_unique_use()) and user.parent is op.parent:
-        if any(type(factor.owner) is prim.FNegOp for factor in op.operands):
+    if type(op) is prim.FMulOp and any(type(factor.owner) is prim.FNegOp for factor in op.operands):
+        user = value.get_user_of_unique_use()
+        if user is not None and user.parent is op.parent:
             (a, minus_a), (b, minus_b) = (_factor(e, factor) for factor in op.operands)
             return e.emit(f"fmul.{precision(value)}", a, b), minus_a != minus_b
     return e.register(value), False

@@ -55,10 +55,10 @@ def _narrow_first(e: Emitter, op: Op) -> list[SSAValue]:
 def _multiply(e: Emitter, op: prim.MulOp) -> None:
     a, b = _narrow_first(e, op)
     bits = types.width(a.type)
-    if bits == WORD:
+    if bits == WORD or (bits > WORD and e.ranges.of(op.result).fits_signed(WORD)):
         spelling, form = "mulw", SIGN
     else:
-        spelling = "mulw" if bits < WORD or e.ranges.of(op.result).fits_signed(WORD) else "mul"
+        spelling = "mulw" if bits < WORD else "mul"
         form = _kept_form(op, e.form(a) & e.form(b))
     e.define(op.result, e.emit(spelling, e.register(a), e.register(b)), form)
 
@@ -68,7 +68,7 @@ def _multiply_high(e: Emitter, op: prim.SMulHighOp | prim.UMulHighOp) -> None:
     e.define(op.result, e.emit(spelling, *map(e.register, op.operands)))
 
 
-_DIVISIONS = {prim.SDivOp: "div", prim.UDivOp: "divu", prim.SRemOp: "rem", prim.URemOp: "remu"}
+_DIVISIONS: dict[type, str] = {prim.SDivOp: "div", prim.UDivOp: "divu", prim.SRemOp: "rem", prim.URemOp: "remu"}
 
 
 def _divide(e: Emitter, op: prim.DivisionOp) -> None:
@@ -220,7 +220,10 @@ def _truncate(e: Emitter, op: prim.TruncOp) -> None:
 def _freeze(e: Emitter, op: prim.FreezeOp) -> None:
     """A form that rests on a flag does not hold for poison, and freezing makes poison a value."""
     (source,) = op.operands
-    sure = type(source.owner) in (prim.LoadOp, prim.ICmpOp, prim.FCmpOp, prim.ConstantOp)
+    producer = source.owner
+    parts = producer.operands if isinstance(producer, prim.AndOp | prim.OrOp | prim.XorOp) else [source]
+    sure = all(type(part.owner) in (prim.LoadOp, prim.ICmpOp, prim.FCmpOp, prim.ConstantOp) for part in parts)
+    sure = sure and (len(parts) == 1 or source.type == types.i1)
     e.define(op.result, e.register(source), e.form(source) if sure else ANY)
     if source in e.inverse and sure:
         e.inverse[op.result] = e.inverse[source]
