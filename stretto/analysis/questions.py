@@ -56,12 +56,13 @@ def _satisfying(predicate: str, constant: int, bits: int) -> Ranges:
 
 # Two values stand in one of five relations, which are numbered so that `Ranges` can hold sets of them.
 _RELATIONS = (("slt", "ult"), ("slt", "ugt"), ("eq", "eq"), ("sgt", "ult"), ("sgt", "ugt"))
-_RELATIONS_OF = {"eq": "2", "ne": "0134", "slt": "01", "sle": "012", "sgt": "34", "sge": "234"}
-_RELATIONS_OF |= {"ult": "03", "ule": "023", "ugt": "14", "uge": "124"}
+_STRICT = {"eq": "2", "slt": "01", "sgt": "34", "ult": "03", "ugt": "14"}
 
 
 def _relations(predicate: str) -> Ranges:
-    return _union((int(digit), int(digit) + 1) for digit in _RELATIONS_OF[predicate])
+    holds = predicate in _STRICT
+    digits = _STRICT[predicate if holds else prim.NEGATED_PREDICATE[predicate]]
+    return _union((at, at + 1) for at in range(len(_RELATIONS)) if (str(at) in digits) == holds)
 
 
 class Question(NamedTuple):

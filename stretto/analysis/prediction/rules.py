@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from xdsl.ir import Block, Operation
 
+from stretto.analysis.objects import contract_of
 from stretto.analysis.prediction.hazards import Hazard, is_indirect_jump
 from stretto.analysis.prediction.loop_shapes import is_counted_exit
 from stretto.analysis.prediction.site import Site
@@ -39,7 +40,7 @@ def _expect(outcome: bool, probability: float) -> Vote:
 
 def _is_cold(op: Operation) -> bool:
     if type(op) is prim.CallOp:
-        return "cold" in op.contract.traits or "noreturn" in op.contract.traits
+        return not {"cold", "noreturn"}.isdisjoint(contract_of(op).traits)
     return type(op) in (cfg.UnreachableOp, prim.TrapOp)
 
 
@@ -116,8 +117,10 @@ def enter_loop(site: Site) -> Vote:
     return Vote(site.where(lambda target: any(map(starts_loop, site.own_blocks(target)))), 0.75)
 
 
-_NOT_NEGATIVE = {("slt", 0): False, ("sle", 0): False, ("slt", 1): False, ("sle", -1): False, ("eq", -1): False}
-_NOT_NEGATIVE |= {(prim.NEGATED_PREDICATE[predicate], bound): True for predicate, bound in _NOT_NEGATIVE}
+_NEGATIVE = (("slt", 0), ("sle", 0), ("slt", 1), ("sle", -1), ("eq", -1))
+_NOT_NEGATIVE = dict.fromkeys(_NEGATIVE, False) | {
+    (prim.NEGATED_PREDICATE[name], bound): True for name, bound in _NEGATIVE
+}
 _FLOATS_DIFFER = {"oeq": False, "ueq": False, "uno": False, "one": True, "une": True, "ord": True}
 
 

@@ -59,11 +59,14 @@ def expand_targets(draft: Draft, budget: Budget, superblocks: list[Trace]) -> No
         for _ in range(_MOST_EXPANSIONS):
             source, target, trace = link.source, link.target, owners[link.source]
             links = links_between(source, target)
-            if len(links) == len(target.incoming) or any(target.block is node.block for node in trace):
+            if len(links) == len(target.incoming):
                 break
             saving = sum(each.frequency for each in links) * _expansion_saves(link)
-            if not saving or not draft.may_copy(target) or not budget.buy(target.size, saving, source):
+            if not saving or not budget.allows(target.size, saving, source) or not draft.may_copy(target):
                 break
+            if target.block is trace[0].block or target.block is source.block:
+                break  # that would be unrolling
+            budget.buy(target.size, saving, source)
             remark(draft.function, f"appended a copy of {target.label} to {source.label}")
             if source is not trace[-1]:
                 superblocks.append(trace := [])

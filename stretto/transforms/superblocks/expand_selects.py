@@ -20,7 +20,7 @@ from stretto.transforms.base import FunctionPass
 from stretto.transforms.selection.legal.selects import lower_selects
 from stretto.transforms.superblocks.draft import Draft
 
-_PICKS_THE_LEFT = {prim.SMinOp: "sl", prim.SMaxOp: "sg", prim.UMinOp: "ul", prim.UMaxOp: "ug"}
+_PICKS_THE_LEFT: dict[type, str] = {prim.SMinOp: "sl", prim.SMaxOp: "sg", prim.UMinOp: "ul", prim.UMaxOp: "ug"}
 
 
 def _extremes_as_selects(block: Block) -> None:

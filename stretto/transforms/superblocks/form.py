@@ -11,7 +11,6 @@ for the loop passes, and keeps a reducible graph reducible. The stage `traces` c
 Each plans on a `Draft` of the graph, within a `Budget`.
 """
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -31,8 +30,6 @@ from stretto.transforms.superblocks.peeling import peel_loops, unswitch_loops
 from stretto.transforms.superblocks.traces import form_superblocks, number_superblocks
 
 Step = Callable[[Draft, Budget], None]
-
-_OFF = os.environ.get("SB_OFF", "").split(",")  # TEMPORARY
 
 _SHAPE_LOOPS: tuple[Step, ...] = (
     partial(thread_jumps, through_headers=False),
@@ -66,22 +63,16 @@ class FormSuperblocks(FunctionPass[prim.FuncOp]):
         draft = Draft(function)
         budget = Budget(draft, self.growth)
         steps = () if self.stage == "traces" else _SHAPE_LOOPS
-        if self.stage != "loops":
-            steps += (partial(thread_jumps, through_headers="headers" not in _OFF),)
-        for step in steps:
-            if getattr(step, "__name__", "thread") in _OFF:
-                continue
+        for step in steps if self.stage == "loops" else (*steps, partial(thread_jumps, through_headers=True)):
             step(draft, budget)
             if draft.changed:
                 commit(draft)
                 draft = Draft(function)
                 budget.survey(draft)
-        if self.stage != "loops" and "traces" not in _OFF:
+        if self.stage != "loops":
             superblocks = form_superblocks(draft, budget)
-            if "expand" not in _OFF:
-                expand_targets(draft, budget, superblocks)
-            if "unroll" not in _OFF:
-                unroll_superblock_loops(draft, budget, superblocks, self.unroll)
+            expand_targets(draft, budget, superblocks)
+            unroll_superblock_loops(draft, budget, superblocks, self.unroll)
             number_superblocks(draft, superblocks)
             commit(draft)
             check_superblocks(function)

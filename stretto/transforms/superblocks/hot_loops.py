@@ -33,7 +33,7 @@ _RARE = 0.1
 """A counted loop, which can be versioned and unrolled whole, is split only for stores as rare as this."""
 
 
-def merge_split_loops(draft: Draft, budget: Budget) -> None:
+def merge_split_loops(draft: Draft, _: Budget) -> None:
     """Make one loop again of a nest that LLVM has made of it, by copying the empty outer header away."""
     for loop in filter(is_split_off, draft.loops.loops):
         assert loop.parent is not None

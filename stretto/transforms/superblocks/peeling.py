@@ -4,7 +4,7 @@ from xdsl.ir import SSAValue
 
 from stretto.analysis.graph import reverse_postorder
 from stretto.analysis.loops import Loop
-from stretto.analysis.prediction.loop_shapes import has_counted_exit
+from stretto.analysis.prediction.loop_shapes import is_counted_exit
 from stretto.dialects import cfg
 from stretto.ir.builder import constant_of, defining_block
 from stretto.remarks import remark
@@ -78,7 +78,7 @@ def peel_loops(draft: Draft, budget: Budget) -> None:
     where constant start values fold and each exit knows why the search ended.
     """
     for loop in draft.loops.loops:
-        if loop.parent is not None and not loop.children and not has_counted_exit(loop):
+        if loop.parent is not None and not loop.children:
             _peel(draft, budget, loop)
 
 
@@ -88,9 +88,12 @@ def _peel(draft: Draft, budget: Budget, loop: Loop) -> None:
     entrances = _entrances(header, loop)
     runs = sum(link.frequency for link in entrances)
     exits = [node for node in body if any(link.target.block not in loop for link in node.links)]
+    searching = [node for node in exits if not is_counted_exit(node.block, loop)]
     measured = all(cfg.terminator(node.block).flow.reason in _MEASURED for node in exits)
     folds = any(constant_of(value) is not None for link in entrances for value in link.passed().values())
-    if (measured and header.frequency > _SHORT_LOOP * runs) or (len(exits) < 2 and not folds):
+    if not searching or (measured and header.frequency > _SHORT_LOOP * runs):
+        return
+    if len(searching) < 2 and not folds:
         return
     size = total_size(body)
     if size > _LARGEST_PEELED or not all(map(draft.may_copy, body)) or not budget.buy(size, 3 * runs, header):
@@ -101,7 +104,7 @@ def _peel(draft: Draft, budget: Budget, loop: Loop) -> None:
         draft.redirect(link, copies[header])
     for link in [link for link in copies[header].incoming if link not in entrances]:
         draft.redirect(link, header)
-    for node in () if measured else exits:  # the rules about loops say nothing of a first iteration
+    for node in () if measured else searching:  # the rules about loops say nothing of a first iteration
         copies[node].reason = "peeled"
         for link in copies[node].links:
             link.share = 1 / len(node.links)

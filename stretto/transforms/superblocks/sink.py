@@ -32,7 +32,8 @@ _WORTH_MOVING_A_LOAD = 0.4
 _MOST_COPIES = 8
 _FURTHEST = 32
 """Levels of the dominator tree."""
-_BUILT_BY_SELECTION = (prim.ConstantOp, prim.AddressOp, prim.UndefOp, prim.PoisonOp)
+_STAYING = (prim.ConstantOp, prim.AddressOp, prim.UndefOp, prim.PoisonOp, prim.FreezeOp)
+"""Selection places constants, and two copies of a freeze could disagree."""
 
 
 class _Place(NamedTuple):
@@ -65,11 +66,7 @@ class _Sinker:
             for op in reversed(list(block.ops)):
                 if not _only_reads(op):
                     written_later = True
-                elif (
-                    op.results
-                    and type(op) not in _BUILT_BY_SELECTION
-                    and not (written_later and type(op) is prim.LoadOp)
-                ):
+                elif op.results and type(op) not in _STAYING and not (written_later and type(op) is prim.LoadOp):
                     self._sink(op, block)
 
     def _place_of(self, use: Use) -> _Place | None:

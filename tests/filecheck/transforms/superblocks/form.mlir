@@ -123,7 +123,7 @@ prim.func @unswitch : (i1, i8) -> i8 {
   cfg.return(%u : i8)
 }
 
-// A search inside another loop is peeled.
+// A search inside another loop is peeled, so that its constant start can fold.
 // REMARK: @peel: peeled the first iteration of the loop at probe
 // CHECK-LABEL: @peel
 // CHECK: cfg.cond_br {{.*}} reason = "peeled"
@@ -132,36 +132,57 @@ prim.func @peel : (i8) -> i8 {
   %one = prim.constant 1 : i8
   cfg.br ^head(%one : i8)
 ^head(%i: i8):
-  cfg.br ^probe(%i : i8)
-^probe(%at: i8):
-  %half = prim.lshr %at, %one : i8
-  %again = prim.icmp ugt %half, %one : i8
-  cfg.cond_br %again, ^probe(%half : i8), ^latch
+  cfg.br ^probe(%one : i8)
+^probe(%bit: i8):
+  %double = prim.shl %bit, %one : i8
+  %masked = prim.and %i, %bit : i8
+  %again = prim.icmp uge %masked, %one : i8
+  cfg.cond_br %again, ^probe(%double : i8), ^latch
 ^latch:
   %next = prim.add %i, %one : i8
   %more = prim.icmp ult %i, %n : i8
   cfg.cond_br %more, ^head(%next : i8), ^end
 ^end:
-  cfg.return(%half : i8)
+  cfg.return(%double : i8)
 }
 
 // A loop with no trip count is unrolled with its exit, and the iterations' scopes no longer hold.
 // REMARK: @scan: unrolled the superblock loop at head 2 times
 // CHECK-LABEL: @scan
-// CHECK-COUNT-2: prim.load %{{.*}} : i8
-// CHECK-NOT: loop.once
-prim.func @scan : (!prim.ptr) -> !prim.ptr {
-^entry(%text: !prim.ptr):
-  %one = prim.constant 1 : i64
-  %space = prim.constant 32 : i8
-  cfg.br ^head(%text : !prim.ptr)
-^head(%p: !prim.ptr):
-  %c = prim.load %p access<scopes = ["loop.once"]> : i8
-  %next = prim.ptradd %p, %one
-  %more = prim.icmp ugt %c, %space : i8
-  cfg.cond_br %more, ^head(%next : !prim.ptr), ^end
+// CHECK-COUNT-2: prim.load %{{.*}} access<align = 4> : i32
+prim.func @scan : (!prim.ptr) -> i32 {
+^entry(%words: !prim.ptr):
+  %four = prim.constant 4 : i64
+  %zero = prim.constant 0 : i32
+  cfg.br ^head(%words, %zero : !prim.ptr, i32)
+^head(%p: !prim.ptr, %hash: i32):
+  %c = prim.load %p access<align = 4, scopes = ["loop.once"]> : i32
+  %next = prim.ptradd %p, %four
+  %mixed = prim.xor %hash, %c : i32
+  %new = prim.add %mixed, %hash : i32
+  %more = prim.icmp sgt %c, %zero : i32
+  cfg.cond_br %more, ^head(%next, %new : !prim.ptr, i32), ^end
 ^end:
-  cfg.return(%p : !prim.ptr)
+  cfg.return(%hash : i32)
+}
+
+// Here the step only fills the load's delay, so unrolling would gain nothing.
+// REMARK-NOT: @waiting
+// CHECK-LABEL: @waiting
+// CHECK: prim.load
+// CHECK-NOT: prim.load
+prim.func @waiting : (!prim.ptr) -> i32 {
+^entry(%words: !prim.ptr):
+  %four = prim.constant 4 : i64
+  %zero = prim.constant 0 : i32
+  cfg.br ^head(%words, %zero : !prim.ptr, i32)
+^head(%p: !prim.ptr, %hash: i32):
+  %c = prim.load %p access<align = 4> : i32
+  %next = prim.ptradd %p, %four
+  %more = prim.icmp sgt %c, %zero : i32
+  cfg.cond_br %more, ^head(%next, %c : !prim.ptr, i32), ^end
+^end:
+  cfg.return(%hash : i32)
 }
 
 // `#pragma nounroll` is honoured.
@@ -170,18 +191,20 @@ prim.func @scan : (!prim.ptr) -> !prim.ptr {
 // CHECK: prim.load
 // CHECK-NOT: prim.load
 // CHECK: loop = <unroll = 1>
-prim.func @pragma : (!prim.ptr) -> !prim.ptr {
-^entry(%text: !prim.ptr):
-  %one = prim.constant 1 : i64
-  %space = prim.constant 32 : i8
-  cfg.br ^head(%text : !prim.ptr)
-^head(%p: !prim.ptr):
-  %c = prim.load %p : i8
-  %next = prim.ptradd %p, %one
-  %more = prim.icmp ugt %c, %space : i8
-  cfg.cond_br %more, ^head(%next : !prim.ptr), ^end flow<loop = <unroll = 1>>
+prim.func @pragma : (!prim.ptr) -> i32 {
+^entry(%words: !prim.ptr):
+  %four = prim.constant 4 : i64
+  %zero = prim.constant 0 : i32
+  cfg.br ^head(%words, %zero : !prim.ptr, i32)
+^head(%p: !prim.ptr, %hash: i32):
+  %c = prim.load %p access<align = 4> : i32
+  %next = prim.ptradd %p, %four
+  %mixed = prim.xor %hash, %c : i32
+  %new = prim.add %mixed, %hash : i32
+  %more = prim.icmp sgt %c, %zero : i32
+  cfg.cond_br %more, ^head(%next, %new : !prim.ptr, i32), ^end flow<loop = <unroll = 1>>
 ^end:
-  cfg.return(%p : !prim.ptr)
+  cfg.return(%hash : i32)
 }
 
 // Each handler of an interpreter fetches the next opcode itself. The jump stays one.
