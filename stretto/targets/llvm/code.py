@@ -180,7 +180,8 @@ class FunctionWriter:
 
     def inline_asm(self, op: prim.InlineAsmOp) -> str:
         outputs, inputs = op.asm.constraints[: len(op.results)], op.asm.constraints[len(op.results) :]
-        constraints = [*(f"={each}" for each in outputs), *("*m" if each == "m" else each for each in inputs)]
+        memory = "*m" if target_of(self.function).triple else "*A"  # ours has no offset, as atomics require
+        constraints = [*(f"={each}" for each in outputs), *(memory if each == "m" else each for each in inputs)]
         constraints += [f"~{{{name}}}" for name in (*op.asm.clobbers, "memory")]
         arguments = ", ".join(
             f"ptr elementtype(i8) {self.name(value)}" if constraint == "m" else self.typed(value)
