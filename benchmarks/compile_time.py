@@ -3,8 +3,9 @@
     python benchmarks/compile_time.py             # everything
     python benchmarks/compile_time.py png blocks  # some of it
 
-Each input is LLVM IR, so clang's time is not counted. Time is user plus system time of the whole
-process and its children, start-up included; memory is the peak resident size.
+Each input is LLVM IR, so clang's time is not counted. Times cover the whole command, start-up
+included, and processor time covers its workers too. Memory is the peak resident size of the largest process.
+The limit against llc is on elapsed time; those on growth are on processor time.
 """
 
 import argparse
@@ -14,6 +15,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,6 +31,10 @@ MOST_GROWTH = 13
 class Cost(NamedTuple):
     seconds: float
     megabytes: float
+    elapsed: float
+
+    def __str__(self):
+        return f"{self.elapsed:7.2f} s elapsed {self.seconds:7.2f} s of processor {self.megabytes:5.0f} MB"
 
 
 def statement(rng):
@@ -101,13 +107,14 @@ def measure(command, repeats):
     """The least of several runs, since noise only adds."""
     costs = []
     for _ in range(repeats):
+        began = time.monotonic()
         process = subprocess.Popen([*map(str, command), "-o", os.devnull])
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
         if process.returncode:
             sys.exit(f"{command[0]} failed with status {process.returncode}")
-        costs.append(Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024))
-    return min(costs)
+        costs.append(Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, time.monotonic() - began))
+    return Cost(*map(min, zip(*costs, strict=True)))
 
 
 def stretto(path, repeats):
@@ -118,24 +125,32 @@ def against_llc(folder, repeats):
     llc = shutil.which(f"llc-{VERSIONS[0]}") or sys.exit(f"this needs llc-{VERSIONS[0]}, from Debian's llvm package")
     path = write_ir(PNG, folder)
     ours, theirs = stretto(path, repeats), measure([llc, "-O2", "-mattr=+m,+a,+f,+d,+c", path], repeats)
-    ratio = ours.seconds / theirs.seconds
     print(f"png.c, {instructions(path):,} instructions")
-    print(f"  stretto cc -O2 {ours.seconds:7.2f} s {ours.megabytes:6.0f} MB")
-    print(f"  llc -O2        {theirs.seconds:7.2f} s {theirs.megabytes:6.0f} MB")
-    print(f"  ratio          {ratio:7.1f}")
-    return ratio <= MOST_TIMES_LLC and ours.megabytes < MOST_MEGABYTES
+    print(f"  stretto cc -O2      {ours}")
+    print(f"  llc -O2             {theirs}")
+    return compare(ours, theirs).elapsed <= MOST_TIMES_LLC and ours.megabytes < MOST_MEGABYTES
 
 
 def scaling(shape, folder, repeats):
     print(shape)
     costs = []
-    for size in (1, GROWTH):
+    for size in (GROWTH, 1):
         path = write_shape(shape, size, folder)
-        costs.append(cost := stretto(path, repeats))
-        print(f"  {instructions(path):6,} instrs  {cost.seconds:7.2f} s {cost.megabytes:6.0f} MB")
-    time, memory = (large / small for small, large in zip(*costs, strict=True))
-    print(f"  ratio          {time:7.1f}   {memory:6.1f}")
-    return max(time, memory) <= MOST_GROWTH
+        costs.append(stretto(path, repeats))
+        print(f"  {instructions(path):6,} instructions {costs[-1]}")
+    growth = compare(*costs)
+    return max(growth.seconds, growth.megabytes) <= MOST_GROWTH
+
+
+def compare(dear, cheap):
+    ratio = Cost(*(more / less for more, less in zip(dear, cheap, strict=True)))
+    print(f"  ratio               {ratio.elapsed:7.1f} {ratio.seconds:17.1f} {ratio.megabytes:20.1f}", flush=True)
+    return ratio
+
+
+def run_part(part, folder, repeats):
+    """Whether it is within its limits."""
+    return against_llc(folder, repeats) if part == "png" else scaling(part, folder, repeats)
 
 
 def main():
@@ -147,15 +162,7 @@ def main():
     if unknown := [part for part in options.parts if part not in parts]:
         parser.error(f"there is no part '{unknown[0]}'")
     with tempfile.TemporaryDirectory() as name:
-        missed = [
-            part
-            for part in options.parts or parts
-            if not (
-                against_llc(Path(name), options.repeats)
-                if part == "png"
-                else scaling(part, Path(name), options.repeats)
-            )
-        ]
+        missed = [part for part in options.parts or parts if not run_part(part, Path(name), options.repeats)]
     if missed:
         sys.exit(f"over the limit: {', '.join(missed)}")
 

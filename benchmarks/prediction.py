@@ -30,9 +30,9 @@ PROGRAMS = Path(__file__).resolve().parent / "programs"
 METHODS = {"combined": (DEFAULT_RULES, True), "paper": (PAPER_RULES, False)}
 
 
-def executed(source, flags):
+def executed(source):
     """The program's functions as the rules see them, and how often each block went to each successor."""
-    module = load_module(source, flags)
+    module = load_module(source, ["-w", "-idirafter", "/usr/include"])  # where Debian puts the libraries
     run_passes(module, list(takewhile(lambda each: each.name != "cfg-predict-branches", passes_for(2))))
     functions = defined_functions(module)
     if not any(function.sym_name == "main" for function in functions):
@@ -80,16 +80,14 @@ def score(functions, taken):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("sources", nargs="*", type=Path)
-    parser.add_argument("-I", dest="includes", action="append", default=[], help="where the libraries' headers are")
     options = parser.parse_args()
     sources = options.sources or [*sorted(PROGRAMS.glob("speed/*.c")), *sorted(PROGRAMS.glob("libraries/*.c"))]
-    flags = [f"-I{folder}" for folder in options.includes]
     columns = (*METHODS, "perfect")
 
     print("| Program | " + " | ".join(f"Misses: {column}" for column in columns) + " |\n|---|--:|--:|--:|")
     scores = []
     for source in sources:
-        scores.append(score(*executed(source, flags)))
+        scores.append(score(*executed(source)))
         print(f"| {source.stem} | " + " | ".join(f"{scores[-1][column]:.1%}" for column in columns) + " |", flush=True)
     print("| **Mean** | " + " | ".join(f"{mean(each[column] for each in scores):.1%}" for column in columns) + " |")
 

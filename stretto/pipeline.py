@@ -1,6 +1,5 @@
 """The one table of passes, with the reason for each ordering, and the loop that runs it."""
 
-import os
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
@@ -99,8 +98,6 @@ def passes_for(
             passes.append(PASSES[step.name]()(**dict(step.options)))
         elif profile is not None:
             passes.append(PASSES[step.name]()(file=profile))
-    if names := os.environ.get("STRETTO_PASSES"):  # TEMPORARY: for trying orders
-        return [PASSES[name]()() for name in names.split(",")]
     return passes
 
 

@@ -202,7 +202,8 @@ class Driver:
             if switches.get("check"):
                 from stretto.checked_pipeline import PassChecker  # slow to import, and seldom needed
 
-                observers += [PassChecker(module), lambda _, __: watch.lap("--check")]
+                observers.append(PassChecker(module))
+                observers.append(lambda done, result: watch.lap("--check"))
             is_watched = request.remarks or switches.get("check") or switches.get("time-report")
             if request.emit == "assembly" and not is_watched:
                 run_in_parallel(module, passes, advance)

@@ -10,6 +10,7 @@ import os
 import sys
 from collections.abc import Sequence
 from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp
@@ -74,12 +75,13 @@ def _compile_parts(
     module: ModuleOp, passes: Sequence[ModulePass], parts: list[set[Function]], progress: Observer
 ) -> list[_Share] | None:
     context = multiprocessing.get_context("fork")
-    workers: list[tuple[multiprocessing.process.BaseProcess, Connection]] = []
+    workers: list[tuple[BaseProcess, Connection]] = []
     try:
         for part in parts:
-            receiver, sender = context.Pipe(duplex=False)
-            with sender:
-                process = context.Process(target=_work, args=(module, passes, part, sender), daemon=True)
+            reading, writing = os.pipe()
+            receiver = Connection(reading, writable=False)
+            with Connection(writing, readable=False) as sender:
+                process = context.Process(target=_work, args=(module, passes, part, receiver, sender), daemon=True)
                 process.start()
             workers.append((process, receiver))
         for each in passes:
@@ -96,8 +98,11 @@ def _compile_parts(
             receiver.close()
 
 
-def _work(module: ModuleOp, passes: Sequence[ModulePass], own: set[Function], sender: Connection) -> None:
+def _work(
+    module: ModuleOp, passes: Sequence[ModulePass], own: set[Function], receiver: Connection, sender: Connection
+) -> None:
     try:
+        receiver.close()  # so that sending fails, and does not wait, if the parent has been killed
         known = {op.sym_name for op in module.body.ops if isinstance(op, SymbolOp)}
         names = {function.sym_name for function in own}
         for function in defined_functions(module):
@@ -105,7 +110,7 @@ def _work(module: ModuleOp, passes: Sequence[ModulePass], own: set[Function], se
                 stub = Block([cfg.UnreachableOp.of()], arg_types=function.entry.arg_types)
                 erase_blocks(list(function.body.blocks))
                 function.body.add_block(stub)
-        run_passes(module, passes, [lambda *_: sender.send(None)])
+        run_passes(module, passes, [lambda done, result: sender.send(None)])
         share: _Share = {}
         added: list[_Packed] = []
         for op in module.body.ops:

@@ -4,20 +4,23 @@ xDSL makes a view object each time that `op.operands` is read, and indexes it in
 stored tuple itself. Assigning to an item changes the op, as in xDSL, but not a list read before.
 """
 
-# pyright: reportPrivateUsage=false, reportIncompatibleMethodOverride=false
+# pyright: reportPrivateUsage=false
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from xdsl.ir import Block, Operation, OpResult, SSAValue, SSAValues, Use
 
 
 class Results(SSAValues[OpResult]):
-    __getitem__ = tuple.__getitem__  # pyright: ignore[reportAssignmentType, reportUnknownMemberType]
+    if not TYPE_CHECKING:
+        __getitem__ = tuple.__getitem__
 
 
 class Operands(SSAValues[SSAValue]):
     owner: Operation
-    __getitem__ = tuple.__getitem__  # pyright: ignore[reportAssignmentType, reportUnknownMemberType]
+    if not TYPE_CHECKING:
+        __getitem__ = tuple.__getitem__
 
     def __setitem__(self, position: int, value: SSAValue) -> None:
         op = self.owner

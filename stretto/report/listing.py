@@ -58,7 +58,8 @@ class _SteadyPrinter(Printer):
 
 def compare(before: Sequence[str], after: Sequence[str]) -> list[Line]:
     """The new lines, with the removed ones among them. A change of indentation is no change."""
-    matcher = SequenceMatcher(None, *([_FACTS.sub("", line).strip() for line in text] for text in (before, after)))
+    bare_before, bare_after = ([_FACTS.sub("", line).strip() for line in text] for text in (before, after))
+    matcher = SequenceMatcher(None, bare_before, bare_after)
     shows_removed = sum(match.size for match in matcher.get_matching_blocks()) >= _REWRITTEN * len(before)
     lines: list[Line] = []
     for kind, old_start, old_end, start, end in matcher.get_opcodes():

@@ -1,5 +1,6 @@
 """A hot loop gets no copy, and no spill that its own pressure does not force."""
 
+import itertools
 import random
 from collections import Counter
 
@@ -73,7 +74,7 @@ def test_a_kernel_that_fills_the_registers_needs_no_copy(seed):
     chains = []
     for number in range(carried):
         stages = [f"%c{number}", *names(f"v{number}_", rng.randrange(4)), f"%d{number}"]
-        chains.append([f"{new} = mach.add {old}, %k0" for old, new in zip(stages, stages[1:], strict=False)])
+        chains.append([f"{new} = mach.add {old}, %k0" for old, new in itertools.pairwise(stages)])
     turns = [chain for chain in chains for _ in chain]
     rng.shuffle(turns)
     assert not added_to_loop(carried, 1, 5, [chain.pop(0) for chain in turns])

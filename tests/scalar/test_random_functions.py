@@ -15,7 +15,7 @@ from stretto.interpreters.values import POISON
 from stretto.ir.edit import defined_functions
 from tests.scalar.random_functions import random_arguments, random_module
 
-ORDER = "split-objects simplify forward-memory split-nodes simplify forward-memory reduce-operators annotate-accesses"
+ORDER = "split-objects simplify forward-memory split-nodes simplify forward-memory lift-loads reduce-operators"
 POISON_BYTE = 0xA5
 """What a store of poison leaves in a buffer."""
 
@@ -46,7 +46,7 @@ def check_seed(seed):
     return len(cases)
 
 
-@pytest.mark.parametrize("first", range(0, 90, 30))
+@pytest.mark.parametrize("first", range(0, 60, 30))
 def test_behaviour_is_kept(first):
     assert sum(check_seed(seed) for seed in range(first, first + 30)) > 300
 

@@ -87,7 +87,6 @@ def test_the_shipped_samples_run_as_machine_code():
     [
         ("%b = arith.addf %h, %h : f16", "unsupported: arith.addf on f16"),
         ("%b = memref.alloca() : memref<4xvector<2xf32>>", "unsupported: a memref of vector<2xf32>"),
-        ("func.call @absent() : () -> ()", "@absent is called, but no function of that name is declared"),
     ],
 )
 def test_a_refusal_names_the_line_and_the_function(body, cause):
@@ -95,6 +94,11 @@ def test_a_refusal_names_the_line_and_the_function(body, cause):
     with pytest.raises(StrettoError) as refusal:
         ConvertUpstreamToCfg().apply(Context(), module)
     assert str(refusal.value) == f"a.mlir:2: error: in function 'f': {cause}"
+
+
+def test_a_call_of_an_undeclared_function_is_refused_on_reading():
+    with pytest.raises(StrettoError, match=r"a\.mlir:2: error: .*'@absent' could not be found"):
+        read_mlir(b"func.func @f() {\nfunc.call @absent() : () -> ()\nreturn }", "a.mlir")
 
 
 def test_pointers_from_llvm_ir_cannot_go_back():

@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from xdsl.ir import Operation
 
-from stretto.checks.equivalence.outcome import THE_STACK, Input, Outcome
+from stretto.checks.equivalence.outcome import Input, Outcome
 from stretto.checks.equivalence.sandbox import CALLBACK, LOCAL_LINKAGES, Sandbox
 from stretto.checks.equivalence.scalars import Numbers, Role, Style, role_of, style_for
 from stretto.dialects import mach, prim
@@ -121,7 +121,6 @@ class Attempt:
         """How much of each made-up object the run has used."""
         self.pointers: list[int] = []
         self.private: set[int] = set()
-        self.piecemeal: set[int] = set()
         self.scale = self._pick("scale", _SCALES)
         self.wildness = self._pick("wildness", (0, 0, 15, 40, 100))
         self._styles: dict[Hashable, Style] = {}
@@ -156,7 +155,7 @@ class Attempt:
         found: list[Input] = []
         for slack in (_OBJECT_BYTES,) if self.maker.roomy else (0, 64, _OBJECT_BYTES):
             image = {key: bytes(data[: self.needed.get(key, len(data)) + slack]) for key, data in self.image.items()}
-            found.append(replace(self.given, image=image, piecemeal=frozenset(self.piecemeal)))
+            found.append(replace(self.given, image=image))
         return found
 
     def _open_variables(self) -> None:
@@ -184,8 +183,6 @@ class Attempt:
         if address is POISON or size is POISON:
             return
         key = address >> OFFSET_BITS
-        if site.access.volatile and (site.scalar is None or size not in (1, 2, 4, 8) or site.access.align < size):
-            self.piecemeal.add(THE_STACK if self.given.is_on_stack(address) else key)
         if key in self.unopened:
             self._open(key)
         decided, offset = self.decided.get(key), address & OFFSET

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from random import Random
 
@@ -11,6 +11,7 @@ from xdsl.ir import Block
 
 from stretto.checks.equivalence.inputs import Genes, InputMaker
 from stretto.checks.equivalence.outcome import (
+    THE_STACK,
     Ending,
     Input,
     Leeway,
@@ -95,6 +96,18 @@ class _Idle:
     def leave(self) -> None: ...
 
 
+class _PiecemealFinder(_Idle):
+    def __init__(self, given: Input) -> None:
+        self.given = given
+        self.objects = set(given.piecemeal)
+
+    def watch(self, site: Site, address: Value, size: Value) -> None:
+        if not site.access.volatile or address is POISON:
+            return
+        if site.scalar is None or site.scalar.size not in (1, 2, 4, 8) or site.access.align < site.scalar.size:
+            self.objects.add(THE_STACK if self.given.is_on_stack(address) else address >> OFFSET_BITS)
+
+
 class _CallRecorder(_Idle):
     def __init__(self, sandbox: Sandbox) -> None:
         self.sandbox = sandbox
@@ -147,8 +160,10 @@ class Reference:
         """None unless the run ends, with no undefined behaviour."""
         counts = self.sandbox.translation(given.function).counts
         counts[:] = [0] * len(counts)
-        self.sandbox.set_watcher(_Idle())
+        self.sandbox.set_watcher(finder := _PiecemealFinder(given))
         outcome = self.sandbox.run(given, limits_for(cap))
+        if len(finder.objects) > len(given.piecemeal):
+            return self.case(replace(given, piecemeal=frozenset(finder.objects)), cap)
         return Case(given, outcome, tuple(counts)) if outcome.is_complete else None
 
     def mismatch(self, case: Case, second: Outcome) -> Mismatch | None:

@@ -11,8 +11,9 @@ its ops in order, with copies, spills and reloads between them; new blocks stand
 
 The stages, a file each:
 
+    tables    jump tables, made ready for copies on their edges
     read      a light copy of the function, with frequencies, cycles and liveness
-    spill     which values are in registers where; this splits them into ranges
+    spill     which values are in registers where, by what `pressure` foresees; this makes ranges of them
     slots     where the others are
     coalesce  which ranges want the same register
     assign    the registers, picked by `choose`

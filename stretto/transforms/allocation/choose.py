@@ -34,9 +34,7 @@ def _frameless_nodes(code: Code) -> set[Node]:
             if link.source in reached and link.source not in found:
                 found.add(link.source)
                 pending.append(link.source)
-    return (
-        found if sum(node.frequency for node in code.nodes if node in calling) < 0.9 or _exits_early(found) else set()
-    )
+    return found if _exits_early(found) else set()
 
 
 def _exits_early(frameless: set[Node]) -> bool:
@@ -52,6 +50,7 @@ def _exits_early(frameless: set[Node]) -> bool:
 class Chooser:
     def __init__(self, code: Code) -> None:
         self._registers = code.registers
+        self._of_bank = {bank: frozenset(names) for bank, names in code.registers.items()}
         self._frameless = _frameless_nodes(code)
         self._rank = {name: _TIE * rank for names in code.registers.values() for rank, name in enumerate(names)}
         self._rank_and_save = {name: tie + _SAVE_AND_RESTORE * (name in MUST_SAVE) for name, tie in self._rank.items()}
@@ -75,13 +74,11 @@ class Chooser:
         if chosen.web is not None or chosen.later or chosen.wishes:
             self._add_own_costs(chosen, node, costs)
         base = self._rank_and_save if node in self._frameless else self._base
-        totals = {name: base[name] for name in self._registers[chosen.value.bank] if name not in busy}
-        for name, cost in costs.items():
-            if name in totals:
-                totals[name] += cost
         web = chosen.web
         calls = chosen.calls if web is None or (web.settled and not node.is_header) else web.calls
-        if calls and node not in self._frameless:
+        calls = 0.0 if node in self._frameless else calls
+        totals = self._candidates(chosen.value.bank, busy, costs, base, every=rested or calls > 0)
+        if calls:
             # Anywhere else it will cost a copy at the call, to a register that may need saving in any case.
             later = calls + min((base[name] for name in totals if name in _SURVIVES_CALLS), default=0.0)
             for name in totals.keys() - _SURVIVES_CALLS:
@@ -93,6 +90,19 @@ class Chooser:
         best = min(totals, key=totals.__getitem__)
         self.note_written(best)
         return best
+
+    def _candidates(self, bank: str, busy: Container[str], costs: Costs, base: Costs, every: bool) -> Costs:
+        """Free registers with their costs. After a plain one with nothing against it, only a wanted one can win."""
+        totals: Costs = {}
+        for name in self._registers[bank]:
+            if name not in busy:
+                totals[name] = base[name] + costs.get(name, 0.0)
+                if not every and name not in costs and name not in MUST_SAVE:
+                    break
+        for name, cost in costs.items():
+            if cost < 0 and name in self._of_bank[bank] and name not in busy:
+                totals[name] = base[name] + cost
+        return totals
 
     @staticmethod
     def _add_own_costs(chosen: Range, node: Node, costs: Costs) -> None:

@@ -19,9 +19,11 @@ def coalesce(code: Code) -> None:
     copies = _find_copies(code)
     for node, live_out in zip(code.nodes, _find_live_ranges(code), strict=True):
         _find_interference(node, live_out)
+    rivals: set[tuple[Web, Web]] = set()
     for source, to, _ in sorted(copies, key=lambda copy: -copy[2]):
         assert source.web is not None and to.web is not None
-        _join(source.web, to.web)
+        if source.web is not to.web and (source.web, to.web) not in rivals and not _join(source.web, to.web):
+            rivals.add((source.web, to.web))
     for node in code.nodes:
         for member in (*node.merged, *(result for step in node.steps for result in step.results)):
             if member.web is not None and member.web.members[0] is member:
@@ -158,16 +160,16 @@ def _note_survivors(step: Step, survivors: list[Range], frequency: float) -> Non
             survivor.wishes.update(dict.fromkeys(sorted(constraint.taken), -copy_cost(survivor, frequency)))
 
 
-def _join(first: Web, second: Web) -> None:
+def _join(first: Web, second: Web) -> bool:
+    """Make two webs one, unless they interfere."""
     small, large = (first, second) if len(first.members) <= len(second.members) else (second, first)
-    if small is large:
-        return
     for member in small.members:
         if any(other.web is large for other in (*member.earlier, *member.later)):
-            return
+            return False
     for member in small.members:
         member.web = large
     large.members += small.members
+    return True
 
 
 def _summarise(web: Web) -> None:

@@ -64,6 +64,8 @@ class Sequencer:
 
     def sequence(self, parallel: ParallelMove) -> list[mach.MachOp]:
         moves = [move for move in parallel.moves if move.destination != move.source]
+        if len(moves) == 1 and (isinstance(moves[0].destination, str) or isinstance(moves[0].source, str)):
+            return [_instruction(*moves[0])]
         return list(self._order(moves, parallel)) if moves else []
 
     def _order(self, moves: list[Move], parallel: ParallelMove) -> Iterator[mach.MachOp]:

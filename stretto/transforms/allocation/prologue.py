@@ -9,7 +9,7 @@ from stretto.dialects.mach.registers import REGISTER_BYTES, STACK_ALIGNMENT, reg
 from stretto.transforms.allocation.constraints import FRAME_POINTER
 from stretto.transforms.allocation.frame import FrameLayout
 from stretto.transforms.allocation.moves import LOAD, SLOT_ACCESS, STORE, allocated
-from stretto.transforms.allocation.unwind import frame_is_at, restored, saved_at
+from stretto.transforms.allocation.unwind import directives, frame_is_at, restored, saved_at
 
 ONE_STEP = SIGNED_12.stop - STACK_ALIGNMENT
 """The largest frame that one `addi` can both take and give back."""
@@ -45,17 +45,17 @@ class Prologue:
 
     def enter(self) -> list[mach.MachOp]:
         step, rest = self._first_step, self.layout.size - self._first_step
-        ops: list[mach.MachOp] = [allocated("addi", "sp", "sp", imm=-step), frame_is_at("sp", step)]
+        ops: list[mach.MachOp] = [allocated("addi", "sp", "sp", imm=-step), *directives(frame_is_at("sp", step))]
         for name, number, offset in self._slots():
             store = STORE[register_class(name)]
             ops.append(allocated(store, "", name, "sp", imm=step + offset, frame_object=number, access=SLOT_ACCESS))
-        ops += [saved_at(name, offset) for name, _, offset in self._slots()]
+        ops += directives(*(saved_at(name, offset) for name, _, offset in self._slots()))
         if self.has_frame_pointer:
             ops.append(allocated("addi", FRAME_POINTER, "sp", imm=step - self.layout.variadic))
-            ops.append(frame_is_at(FRAME_POINTER, self.layout.variadic))
+            ops += directives(frame_is_at(FRAME_POINTER, self.layout.variadic))
         if rest:
             ops += add_offset("sp", "sp", -rest, _SCRATCH)
-            ops += [] if self.has_frame_pointer else [frame_is_at("sp", self.layout.size)]
+            ops += [] if self.has_frame_pointer else directives(frame_is_at("sp", self.layout.size))
         return ops
 
     def leave(self) -> list[mach.MachOp]:
@@ -66,8 +66,9 @@ class Prologue:
         elif rest:
             ops += add_offset("sp", "sp", rest, _SCRATCH)
         if rest or self.has_frame_pointer:
-            ops.append(frame_is_at("sp", step))
+            ops += directives(frame_is_at("sp", step))
         for name, number, offset in self._slots():
             load = LOAD[register_class(name)]
             ops.append(allocated(load, name, "sp", imm=step + offset, frame_object=number, access=SLOT_ACCESS))
-        return [*ops, allocated("addi", "sp", "sp", imm=step), frame_is_at("sp", 0), *map(restored, self.saved)]
+        ops.append(allocated("addi", "sp", "sp", imm=step))
+        return ops + directives(frame_is_at("sp", 0), *map(restored, self.saved))

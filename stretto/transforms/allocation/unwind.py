@@ -1,6 +1,6 @@
 """Call-frame information. An unwinder reads it in address order, so it must follow the order of the blocks."""
 
-from xdsl.ir import Block, Operation
+from xdsl.ir import Block
 
 from stretto.analysis.graph import FlowGraph
 from stretto.dialects import mach
@@ -13,29 +13,33 @@ Rules = dict[str, str]
 _AT_ENTRY: Rules = {"cfa": ".cfi_def_cfa sp, 0"}
 
 
-def frame_is_at(register: str, offset: int) -> mach.CfiOp:
-    return _directive(f".cfi_def_cfa {register}, {offset}")
+def frame_is_at(register: str, offset: int) -> str:
+    return f".cfi_def_cfa {register}, {offset}"
 
 
-def saved_at(register: str, offset: int) -> mach.CfiOp:
-    return _directive(f".cfi_offset {register}, {offset}")
+def saved_at(register: str, offset: int) -> str:
+    return f".cfi_offset {register}, {offset}"
 
 
-def restored(register: str) -> mach.CfiOp:
-    return _directive(f".cfi_restore {register}")
+def restored(register: str) -> str:
+    return f".cfi_restore {register}"
 
 
-def _directive(text: str) -> mach.CfiOp:
-    return mach.CfiOp.of(asm=Asm(text), registers=mach.Registers())
+def directives(*lines: str) -> list[mach.MachOp]:
+    """One op for all the lines, or none."""
+    return [mach.CfiOp.of(asm=Asm("\n".join(lines)), registers=mach.Registers())] if lines else []
 
 
-def _after(rules: Rules, op: Operation) -> Rules:
-    if not isinstance(op, mach.CfiOp):
-        return rules
-    name, register, *_ = op.asm.text.replace(",", " ").split()
-    if name == ".cfi_restore":
-        return {subject: text for subject, text in rules.items() if subject != register}
-    return rules | {"cfa" if name == ".cfi_def_cfa" else register: op.asm.text}
+def _after(rules: Rules, op: mach.CfiOp) -> Rules:
+    rules = dict(rules)
+    for line in op.asm.text.splitlines():
+        name, _, operands = line.partition(" ")
+        subject = "cfa" if name == ".cfi_def_cfa" else operands.partition(",")[0]
+        if name == ".cfi_restore":
+            rules.pop(subject, None)
+        else:
+            rules[subject] = line
+    return rules
 
 
 def forget_block_order(function: mach.FuncOp) -> dict[Block, tuple[Rules, Rules]]:
@@ -62,8 +66,8 @@ def follow_block_order(function: mach.FuncOp) -> None:
     for block in function.body.blocks:
         wanted, leaving = rules[block]
         if wanted != above:
-            ops = [restored(subject) for subject in above if subject not in wanted]
-            ops += [_directive(text) for subject, text in wanted.items() if above.get(subject) != text]
+            lines = [restored(subject) for subject in above if subject not in wanted]
+            lines += [text for subject, text in wanted.items() if above.get(subject) != text]
             assert block.first_op is not None
-            block.insert_ops_before(ops, block.first_op)
+            block.insert_ops_before(directives(*lines), block.first_op)
         above = leaving

@@ -22,6 +22,7 @@ int narrow_atomic(char n) { return atomic_fetch_add(&flag, n); }
 int narrow_exchange(char old) { return atomic_compare_exchange_strong(&flag, &old, 3); }
 long wide_atomics(atomic_long *p, long n) { atomic_store(p, n); return __atomic_fetch_nand((long *)p, 5, 5) + atomic_load(p); }
 void volatile_copy(struct big *p) { device = *p; port.l = port.l + 1; }
+int main(void) { struct big b = {{1}}; volatile_copy(&b); return port.c; }
 long thread_local(long n) { return mine += n; }
 void by_value(struct big b) { b.c++; use_big(b); }
 struct pair in_two_banks(struct pair p) { return (struct pair){p.y, p.x > 0}; }

@@ -44,7 +44,7 @@ define i64 @unknown_form(i32 %x) {
 ; CHECK-LABEL: @carried_form
 ; CHECK-DAG:  mach.addiw %start, 0
 ; CHECK-DAG:  mach.li 100000
-; CHECK:      ^loop(
+; CHECK:      ^loop(%i:
 ; CHECK-NEXT: %next = mach.addiw %i, 4
 ; CHECK-NEXT: mach.and
 ; CHECK-NEXT: mach.blt
