@@ -26,6 +26,7 @@ from stretto.frontend.mlir import print_module
 from stretto.interpreters.cycles.counter import CycleCounter
 from stretto.interpreters.meanings import Meaning
 from stretto.interpreters.run import Program, run_function
+from stretto.interpreters.xdsl_functions import StrettoFunctions
 from stretto.machines.model import Machine, load_machine, shipped_machines
 from stretto.pipeline import passes_for, run_passes
 from stretto.remarks import Remark, listening
@@ -59,6 +60,7 @@ __all__ = [  # noqa: RUF022 - by subject
     "run_function",
     "Program",
     "CycleCounter",
+    "StrettoFunctions",
     # Checking
     "check_ssa",
     "check_equivalence",
