@@ -10,7 +10,8 @@ from pathlib import Path
 from random import Random
 
 from stretto.errors import StrettoError
-from tests.checked_compile import CORES, NO_MIDDLE_END, Result, compile_checked, module_of
+from stretto.frontend.mlir import print_module
+from tests.checked_compile import CORES, Result, compile_checked, module_of
 from tests.loop_programs import Statement, loop_program
 
 
@@ -45,9 +46,10 @@ def main() -> int:
             if tally[result.kind] <= options.shrink:
                 program, result = shrunk(program, seed, result)
             options.out.mkdir(parents=True, exist_ok=True)
-            (path := options.out / f"{seed}.c").write_text(program.source())
-            flags = " ".join([f"-mcpu={CORES[seed // 2 % len(CORES)]}", *(() if seed % 2 else NO_MIDDLE_END)])
-            print(f"{result.kind}: stretto cc -S -O3 -w --check {flags} {path}\n{result.details}", flush=True)
+            (options.out / f"{seed}.c").write_text(program.source())
+            (path := options.out / f"{seed}.mlir").write_text(print_module(module_of(program.source(), seed)))
+            core = CORES[seed // 2 % len(CORES)]
+            print(f"{result.kind}: stretto cc -S -O3 --check -mcpu={core} {path}\n{result.details}", flush=True)
         elif seed % 50 == 49:
             print(f"up to seed {seed}: {dict(tally)}", flush=True)
     print(", ".join(f"{kind}: {count}" for kind, count in tally.most_common()))

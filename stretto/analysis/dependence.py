@@ -7,6 +7,7 @@ unsigned comparison for run time.
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from math import gcd
 from typing import NamedTuple
 
 from stretto.analysis.alias import AliasAnalysis
@@ -83,6 +84,14 @@ def sweeps_of(
         sweep.low, sweep.high = min(sweep.low, low), max(sweep.high, high)
         sweep.ops.append(op)
     return list(sweeps.values()), irregular
+
+
+def interleave(first: Sweep, second: Sweep) -> bool:
+    """The GCD test, for powers of two: whether the sweeps never meet, since their offsets differ modulo one."""
+    parts = (second.address.start - first.address.start, *first.address.strides, *second.address.strides)
+    divisor = gcd(1 << types.POINTER_BITS, *(factor for part in parts for factor in part.terms.values()))
+    ahead = (second.low - first.low) % divisor
+    return first.high - first.low <= ahead <= divisor - (second.high - second.low)
 
 
 class Move(NamedTuple):

@@ -10,11 +10,11 @@ from xdsl.ir import SSAValue
 from stretto.analysis.evolution import Evolution, Reading, full_range
 from stretto.analysis.induction import basic_inductions
 from stretto.analysis.inequalities import Facts
-from stretto.analysis.nests import is_inside
+from stretto.analysis.nests import is_inside, latch_of
 from stretto.analysis.trip_count import TripCount, trip_count
 from stretto.dialects import prim, types
 from stretto.dialects.loop import InductionOp, LoopOp
-from stretto.ir.builder import Builder
+from stretto.ir.builder import Builder, constant_of
 from stretto.transforms.loops.expander import Expander
 from stretto.transforms.loops.workspace import Workspace, workable_loops
 
@@ -25,12 +25,23 @@ def count_loops(function: prim.FuncOp) -> None:
         _name_inductions(loop)
     workspace = Workspace()
     for loop in outer_first:
-        if loop.last is None:
+        if loop.last is None and _runs_twice(loop):
+            loop.set_operands(loop.initial, Builder.before(loop).constant(1))
+        elif loop.last is None:
             facts = workspace.facts_at(loop.block)
             count = trip_count(loop, workspace.evolution, facts)
             if isinstance(count, TripCount):
                 loop.set_operands(loop.initial, _build_last(loop, count, workspace.expander))
                 _infer_no_wrap(loop, workspace.evolution, facts)
+
+
+def _runs_twice(loop: LoopOp) -> bool:
+    """LLVM shrinks the counter of `for (i = 0; i < 2; i++)` to a flag that holds in the first iteration only."""
+    if (latch := latch_of(loop)) is None:
+        return False
+    goes_on, stops = (-1, 0) if latch.continues_if else (0, -1)
+    flags = zip(loop.carried, map(constant_of, loop.initial), map(constant_of, latch.next.operands), strict=True)
+    return any(flag is latch.branch.condition and (first, later) == (goes_on, stops) for flag, first, later in flags)
 
 
 def add_induction(loop: LoopOp, start: SSAValue, step: SSAValue, flags: frozenset[str] = frozenset()) -> SSAValue:

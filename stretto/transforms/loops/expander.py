@@ -1,5 +1,7 @@
 """Turns polynomials back into ops, each part as far out of the nest as it can go."""
 
+from collections.abc import Collection
+
 from xdsl.ir import Attribute, SSAValue
 
 from stretto.analysis.evolution import Evolution
@@ -21,8 +23,10 @@ def scale(builder: Builder, value: SSAValue, factor: int) -> SSAValue:
 class Expander:
     """The ops carry no flags, so they are right modulo the width and make no new poison."""
 
-    def __init__(self, evolution: Evolution) -> None:
+    def __init__(self, evolution: Evolution, frozen: Collection[SSAValue] = ()) -> None:
+        """The unknowns in `frozen` are read through one `freeze`, so that they cancel even if they are poison."""
         self._evolution = evolution
+        self._frozen: dict[SSAValue, SSAValue | None] = dict.fromkeys(frozen)
         self._built: dict[tuple[Polynomial, Attribute, LoopOp], SSAValue] = {}
 
     def before(self, loop: LoopOp, polynomial: Polynomial | int, kind: Attribute = types.i64) -> SSAValue:
@@ -45,6 +49,13 @@ class Expander:
                 break
             loop = outer
         return loop
+
+    def _read(self, loop: LoopOp, variable: int) -> SSAValue:
+        value = self._evolution.unknowns[variable].value
+        if value in self._frozen and self._frozen[value] is None:
+            builder = Builder.before(self.outermost(loop, Polynomial.variable(variable)))
+            self._frozen[value] = builder.op(prim.FreezeOp, value)
+        return self._frozen.get(value) or value
 
     def _is_pointer(self, term: Monomial) -> bool:
         return len(term) == 1 and types.is_pointer(self._evolution.unknowns[term[0]].value.type)
@@ -77,7 +88,7 @@ class Expander:
         (base,) = filter(self._is_pointer, polynomial.terms)
         offsets = [term for term in polynomial.terms if term != base]
         if not offsets:
-            return self._evolution.unknowns[base[0]].value
+            return self._read(loop, base[0])
         deepest = max(map(self._depth, offsets))
         last = [()] if polynomial.offset else [term for term in offsets if self._depth(term) == deepest]
         part = Polynomial({term: polynomial.terms[term] for term in last})
@@ -93,7 +104,7 @@ class Expander:
             return builder.op(prim.MulOp, multiplier, self.before(loop, rest, kind))
         if factor != 1:
             return scale(builder, self.before(loop, Polynomial({term: 1}), kind), factor)
-        value, unsigned = self._evolution.unknowns[max(term)]
+        value, unsigned = self._read(loop, max(term)), self._evolution.unknowns[max(term)].unsigned
         if types.is_pointer(value.type):
             value = builder.cast(prim.PtrToIntOp, value, types.i64)
         return builder.resize(value, kind, signed=not unsigned)

@@ -71,7 +71,8 @@ def uses_of(values: dict[SSAValue, Linear], body: Body) -> list[Use]:
         if not (anchor.results and anchor.results[0] in values)
         for op in (anchor, *(inner for region in anchor.regions for inner in nested_ops(region)))
         for position, value in enumerate(op.operands)
-        if value in values
+        # A variable that is not among the values, such as one whose step is zero, must keep its iteration number.
+        if value in values and (position or type(op) is not InductionOp)
     ]
 
 

@@ -30,13 +30,12 @@ from stretto.transforms.loops.counting import add_induction, count_loops
 from stretto.transforms.loops.growth import Growth, effort
 from stretto.transforms.loops.jam_plan import Nest, Step, best_factor, independences, match_nest
 from stretto.transforms.loops.lowering import adder_for
-from stretto.transforms.loops.version import Independence, build_test, declare
+from stretto.transforms.loops.version import MOST_TESTS, Independence, build_test, declare
 from stretto.transforms.loops.workspace import Workspace, workable_loops
 from stretto.transforms.scalar.dead_code import erase_dead_code
 
 BUDGET = {2: 48, 3: 96}
 """Instructions that the jammed copies may take, by optimisation level."""
-MOST_TESTS = 6
 
 
 @dataclass(frozen=True)

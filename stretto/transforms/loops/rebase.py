@@ -122,7 +122,8 @@ class _Rebaser:
         if gain - (recovering if replaces else keeping) < LEAST_GAIN * hottest:
             return False
         remark(cfg.terminator(web.arguments[0].block), f"%{web.arguments[0].name_hint or '?'} becomes a pointer")
-        twins = _Twins(web, array)
+        # An index must not catch poison from an array that it never reaches into.
+        twins = _Twins(web, array._replace(base=_frozen(array.base)) if replaces else array)
         for op, member in uses.addresses.items():
             op.results[0].replace_all_uses_with(twins.of(member, op))
         if replaces:
@@ -226,6 +227,12 @@ class _Rebaser:
             ]
             cost += self.frequency(op) * len(mixed) * (bool(array.shift) + (type(op) is prim.SelectOp))
         return cost
+
+
+def _frozen(value: SSAValue) -> SSAValue:
+    op = defining_op(value)
+    builder = Builder.before(op.next_op) if op and op.next_op else Builder.at_start(defining_block(value))
+    return builder.op(prim.FreezeOp, value)
 
 
 def _has_huge_step(value: SSAValue) -> bool:

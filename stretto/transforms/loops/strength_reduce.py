@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 
-from stretto.analysis.evolution import Linear
+from stretto.analysis.evolution import Linear, Reading, loop_counted_by
 from stretto.analysis.nests import inductions_of, is_well_shaped, latch_of, loop_name
 from stretto.analysis.polynomial import Polynomial
 from stretto.analysis.trip_count import trip_count
@@ -26,13 +26,16 @@ from stretto.remarks import remark, remarks_wanted
 from stretto.transforms.loops.base import LoopPass
 from stretto.transforms.loops.body import Body
 from stretto.transforms.loops.counting import add_induction
-from stretto.transforms.loops.expander import scale
+from stretto.transforms.loops.expander import Expander, scale
 from stretto.transforms.loops.families import Family, Use, families_of, linear_values, uses_of
 from stretto.transforms.loops.lowering import adder_for
 from stretto.transforms.loops.nonlinear import reduce_nonlinear
 from stretto.transforms.loops.variable_choice import Chooser, Derivation
 from stretto.transforms.loops.workspace import Workspace, workable_loops
 from stretto.transforms.scalar.dead_code import erase_dead_code, erase_if_unused
+
+_SMALL = (-(1 << 35), 1 << 35)
+_LARGEST_ELEMENT = 1 << 10
 
 
 @dataclass(frozen=True)
@@ -97,18 +100,19 @@ class _Reducer:
         uses = [use for use in uses_of(values, self.body) if not self._compute_from_count(use)]
         if remarks_wanted():
             self._describe(uses)
-        movable = self.test is not None and self.loop.last is not None
+        movable = self.test is not None and (self.loop.last is not None or self._ordered_test() is not None)
         tested = [use for use in uses if movable and use.op is self.test]
         families = families_of([use for use in uses if use not in tested])
         choice = self.chooser.choose(families, set(values))
         carrier = self._place_test(tested, choice) if tested else None
+        self._freeze_strangers(choice, carrier, tested)
         variables = {family: self._variable(family) for family, how in choice.items() if not how}
         for family, how in choice.items():
             how = how or Derivation(family)
             for use in family.uses:
                 use.op.operands[use.position] = self._value(use, family, how, variables[how.base])
         if carrier is not None:
-            self._move_test(variables[carrier])
+            self._move_test(carrier, variables[carrier])
         for variable in variables.values() if remarks_wanted() else ():
             start, step = map(self.evolution.spell, (variable.start, variable.step))
             self.say(f"a variable starts at {start} and steps by {step}")
@@ -142,13 +146,32 @@ class _Reducer:
             twin.uses += tested
             return None
         for family in sorted(owners, key=lambda each: each.step.constant is None):
-            if self.chooser.never_laps(family, early_exits=False):
+            if self.loop.last is None and self._bound_for(family, family.start) is None:
+                continue
+            if self.loop.last is None or self.chooser.never_laps(family, early_exits=False):
                 self.say("the exit test moves to another variable")
                 return family
         if owners:
             self.say("the exit test keeps its counter, because a step may be zero or a bound may wrap")
         choice.update(dict.fromkeys((own, *more)))
         return None
+
+    def _freeze_strangers(
+        self, choice: dict[Family, Derivation | None], carrier: Family | None, tested: list[Use]
+    ) -> None:
+        """A use that comes to depend on another family must not catch poison from that one's start or step."""
+        borrowings = [(family.uses, how.base) for family, how in choice.items() if how]
+        strangers: set[SSAValue] = set()
+        for uses, base in borrowings + ([(tested, carrier)] if carrier else []):
+            if not any(use.is_address and use.op in self.body.surely_run for use in base.uses):
+                strangers |= self._unknowns_in(base.start, base.step) - self._unknowns_in(*uses[0].value)
+        if strangers := {value for value in strangers if loop_counted_by(value) is None}:
+            self.expander = Expander(self.evolution, strangers)
+            unknowns = {op: self._unknowns_in(self.evolution.of(op.result)) for op in self.existing}
+            self.existing = [op for op in self.existing if strangers.isdisjoint(unknowns[op])]
+
+    def _unknowns_in(self, *polynomials: Polynomial) -> set[SSAValue]:
+        return {self.evolution.unknowns[variable].value for each in polynomials for variable in each.variables}
 
     def _is_late(self, use: Use) -> bool:
         """Whether the use comes when the variables have been stepped."""
@@ -225,9 +248,38 @@ class _Reducer:
             return builder.op(prim.PtrAddOp, self.expander.before(self.loop, gap, types.ptr), value), wanted.offset
         return builder.op(adder_for(value), value, self.expander.before(self.loop, gap, integer)), wanted.offset
 
-    def _move_test(self, variable: _Variable) -> None:
-        assert self.latch is not None and self.loop.last is not None and self.test is not None
-        final = variable.start + variable.step * (self.evolution.of(self.loop.last) + 1)
+    def _ordered_test(self) -> tuple[Linear, Polynomial] | None:
+        """The two sides of an exit test such as `j < n`, exactly, if they are small enough to be scaled."""
+        if self.test is None or self.test.keyword[0] != "s" or not types.is_integer(self.test.operands[0].type):
+            return None
+        tested, bound = (self.evolution.of(side, Reading.SIGNED) for side in self.test.operands)
+        linear = self.evolution.linear(tested, self.loop)
+        if linear is None or not linear.step or not self.evolution.is_invariant(bound, self.loop):
+            return None
+        return (linear, bound) if all(self.facts.is_within(each, _SMALL) for each in (*linear, bound)) else None
+
+    def _bound_for(self, family: Family, start: Polynomial) -> Polynomial | None:
+        """Where a pointer of the family stands when the tested variable reaches its bound, with no count to go by.
+
+        Every iteration uses the pointer, so it stays in its object. The bound is near that, and no
+        object is near the address at which a signed comparison wraps.
+        """
+        if (sides := self._ordered_test()) is None or not self.chooser.is_always_address(family):
+            return None
+        tested, bound = sides
+        term, size = next(iter(tested.step.terms.items()))
+        factor = family.step.terms.get(term, 0) // size
+        if not 0 < factor <= _LARGEST_ELEMENT or tested.step * factor != family.step:
+            return None
+        return start + family.step + (bound - tested.start) * factor
+
+    def _move_test(self, family: Family, variable: _Variable) -> None:
+        assert self.latch is not None and self.test is not None
+        if self.loop.last is None:
+            final = self._bound_for(family, variable.start)
+            assert final is not None
+        else:
+            final = variable.start + variable.step * (self.evolution.of(self.loop.last) + 1)
+            self.test.keyword = "ne" if self.latch.continues_if else "eq"
         self.test.operands = [self._following(variable), self.expander.before(self.loop, final, variable.now.type)]
         self._late_builder()
-        self.test.keyword = "ne" if self.latch.continues_if else "eq"

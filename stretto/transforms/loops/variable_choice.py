@@ -5,14 +5,15 @@ register where it is used, which is cheaper if that is seldom, or if registers h
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
-from xdsl.ir import SSAValue
+from xdsl.ir import Block, SSAValue
 
 from stretto.analysis.evolution import Evolution
 from stretto.analysis.inequalities import Facts
 from stretto.analysis.nests import is_inside, may_not_return
 from stretto.analysis.polynomial import Polynomial
-from stretto.dialects import prim, types
+from stretto.dialects import cfg, prim, types
 from stretto.dialects.loop import ExitOp
 from stretto.dialects.mach import registers
 from stretto.ir.builder import constant_of
@@ -24,6 +25,8 @@ TEMPORARIES = 4
 """Registers to leave for the values that live only within an iteration."""
 SEARCH_EXIT = 0.45
 """The least weight of an exit from a loop with no trip count: searches end early."""
+GUESSED_PATH = 0.45
+"""The greatest weight of a path that data chooses. A wrong guess at a register costs in every iteration."""
 LARGEST_SAFE_STRIDE = 1 << 40
 MOST_BASES = 16
 
@@ -68,9 +71,27 @@ class Chooser:
         """How often in an iteration the family's value is needed."""
         floor = SEARCH_EXIT if self._body.loop.last is None else 0
         blocks = dict.fromkeys(use.block for use in family.uses)
-        staying = sum(self._body.frequency[block] for block in blocks if type(block.last_op) is not ExitOp)
+        staying = sum(self._share(block) for block in blocks if type(block.last_op) is not ExitOp)
         leaving = sum(self._body.frequency[block] for block in blocks if type(block.last_op) is ExitOp)
         return round(staying + (leaving and max(leaving, floor)), 3)
+
+    def _share(self, block: Block) -> float:
+        body = self._body
+        is_skipped = block in self._chosen_by_data and not body.dominators.dominates(block, body.next.block)
+        return min(body.frequency[block], GUESSED_PATH) if is_skipped else body.frequency[block]
+
+    @cached_property
+    def _chosen_by_data(self) -> set[Block]:
+        """The blocks that lie behind a test of a value that the loop loads."""
+        loaded: set[SSAValue] = set()
+        behind: set[Block] = set()
+        for op in self._body.ops():
+            is_data = not loaded.isdisjoint(op.operands)
+            if is_data or type(op) is prim.LoadOp:
+                loaded.update(op.results)
+            if op.parent in behind or (is_data and type(op) is cfg.CondBrOp and op.flow.reason != "profile"):
+                behind.update(op.successors)
+        return behind
 
     def _free_registers(self, linear: set[SSAValue]) -> int:
         loop, ops = self._body.loop, self._body.ops()
@@ -92,7 +113,8 @@ class Chooser:
             return Derivation(base) if same_object and family.step == base.step else None
         term, size = next(iter(base.step.terms.items()))
         factor = family.step.terms.get(term, 0) // size
-        if (factor == 1 or not types.is_pointer(base.kind)) and base.step * factor == family.step:
+        scalable = not types.is_pointer(base.kind) or types.width(family.kind) < 64
+        if (factor == 1 or scalable) and base.step * factor == family.step:
             return Derivation(base, factor)
         own, other = family.step.constant, base.step.constant
         if own and other and other % own == 0 and (ratio := other // own) > 0 and ratio.bit_count() == 1:
@@ -105,7 +127,7 @@ class Chooser:
         else:
             invariant = bool(family.start - how.base.start * how.factor)
             size = abs(how.factor)
-            scaling = 0 if how.factor == 1 else 1 if size.bit_count() == 1 else self._machine.latency("mul")
+            scaling = 0 if how.factor == 1 else min(size.bit_count(), self._machine.latency("mul"))
             instructions = scaling + invariant
         return self.weight(family) * (instructions + (pressed and invariant))
 
@@ -122,6 +144,8 @@ class Chooser:
         if last is not None and self._facts.is_within((last + 1) * size, (0, (1 << types.width(family.kind) - 1) - 1)):
             return True
         # An address that every iteration uses stays in its object, and no object fills the address space.
-        accessed = any(use.is_address and body.runs_every_iteration(use.block) for use in family.uses)
         runs_to_end = early_exits or (len(body.loop.exit_ops()) == 1 and not any(map(may_not_return, body.ops())))
-        return accessed and runs_to_end and self._facts.is_within(size, (1, LARGEST_SAFE_STRIDE))
+        return self.is_always_address(family) and runs_to_end and self._facts.is_within(size, (1, LARGEST_SAFE_STRIDE))
+
+    def is_always_address(self, family: Family) -> bool:
+        return any(use.is_address and self._body.runs_every_iteration(use.block) for use in family.uses)

@@ -14,7 +14,17 @@ from itertools import combinations
 from xdsl.ir import SSAValue
 
 from stretto.analysis.alias import AliasAnalysis
-from stretto.analysis.dependence import ONE, ZERO, Conflict, Move, Sweep, any_iterations, conflict, sweeps_of
+from stretto.analysis.dependence import (
+    ONE,
+    ZERO,
+    Conflict,
+    Move,
+    Sweep,
+    any_iterations,
+    conflict,
+    interleave,
+    sweeps_of,
+)
 from stretto.analysis.inequalities import Facts
 from stretto.analysis.nests import is_inside, loop_name, runs_to_its_count, straight_latch
 from stretto.analysis.polynomial import Polynomial
@@ -35,6 +45,7 @@ from stretto.transforms.loops.workspace import Workspace, workable_loops
 MOST_SWEEPS = 24
 LONGEST_SWEEP = 1 << 48
 LARGEST = 200
+MOST_TESTS = 12
 TEST_SIZE = 6
 FEWEST_TRIPS = 8
 """A constant trip count below this is not worth a test."""
@@ -59,7 +70,7 @@ class Version(LoopPass):
 
     name = "loop-version"
 
-    most_tests: int = 6
+    most_tests: int = MOST_TESTS
     """The most comparisons to make before one loop."""
 
     def transform(self, function: prim.FuncOp) -> None:
@@ -67,9 +78,10 @@ class Version(LoopPass):
         plans: list[tuple[LoopOp, list[Independence], list[SSAValue]]] = []
         growth = Growth(function)
         for loop in growth.hottest_first(workable_loops(function)):
-            if not runs_to_its_count(loop) or loop.hints.remainder:
+            if loop.hints.remainder or loop.inner_loops():
                 continue
-            found = list(_independences(loop, aliases, workspace))
+            search = _independences if runs_to_its_count(loop) else _interleavings
+            found = list(search(loop, aliases, workspace))
             tests = list(dict.fromkeys(each.unless for each in found if each.unless is not None))
             if tests and (refusal := self._why_not_test(loop, tests, workspace, growth)):
                 remark(loop, f"{loop_name(loop)}: not versioned, because {refusal}")
@@ -121,6 +133,18 @@ def _independences(loop: LoopOp, aliases: AliasAnalysis, workspace: Workspace) -
             loads_first = accesses.index(other.ops[-1]) < accesses.index(stores.ops[0])
             if found := _independence(stores, other, last, facts, loads_first=loads_first):
                 yield found
+
+
+def _interleavings(loop: LoopOp, aliases: AliasAnalysis, workspace: Workspace) -> Iterator[Independence]:
+    """What can be proved with no trip count: that accesses keep to different lanes, as `d[2*p]` and `d[2*q + 1]` do."""
+    accesses = [op for op in Body(loop).ops() if isinstance(op, prim.LoadOp | prim.StoreOp)]
+    if len(accesses) > MOST_SWEEPS or not any(type(op) is prim.StoreOp for op in accesses):
+        return
+    sweeps = [sweep for op in accesses for sweep in sweeps_of([op], [loop], workspace.evolution)[0]]
+    for first, second in combinations(sweeps, 2):
+        stores, other = (first, second) if first.writes else (second, first)
+        if first.address != second.address and interleave(first, second) and stores.may_meet(other, aliases, ()):
+            yield Independence(stores, other, False, None)
 
 
 def _independence(

@@ -2,6 +2,7 @@
 
 %n = prim.icmp uge %a, %b
 %j1 = prim.add %j, zext %n      ==>     %j1 = prim.select %c, %j, %j + 1        where %c is `ult %a, %b`
+%x1 = prim.sub %x, (%c ? %y : 0)        %x1 = prim.select %c, %x - %y, %x
 """
 
 from xdsl.ir import Block, Operation, SSAValue
@@ -12,6 +13,7 @@ from stretto.ir.builder import Builder, constant_of, defining_op
 
 _FARTHEST = 24
 """How many ops a select may move past to join another."""
+NEUTRAL_ZERO = (prim.AddOp, prim.SubOp, prim.OrOp, prim.XorOp)
 
 
 def _senses(block: Block) -> dict[SSAValue, tuple[SSAValue, bool]]:
@@ -39,15 +41,38 @@ def _unify_conditions(block: Block) -> None:
             first, opposite = senses[op.operands[0]]
             op.operands = [first, *(op.operands[:0:-1] if opposite else op.operands[1:])]
             chosen.add(first)
-    for op in [op for op in block.ops if type(op) is prim.AddOp]:
+    for op in [op for op in block.ops if type(op) in (prim.AddOp, prim.OrOp)]:
+        assert isinstance(op, prim.IntegerBinaryOp)
         for counter, step in (op.operands, op.operands[::-1]):
             if type(extension := defining_op(step)) is prim.ZExtOp and extension.operands[0] in senses:
                 first, opposite = senses[extension.operands[0]]
                 if first in chosen and constant_of(counter) is None:
                     builder = Builder.before(op)
-                    sides = [builder.op(prim.AddOp, counter, 1, flags=op.flags), counter]
+                    sides = [builder.op(type(op), counter, 1, flags=op.flags), counter]
                     edit.replace(op, builder.select(first, *sides[:: -1 if opposite else 1]))
                     break
+
+
+def _expose_updates(select: prim.SelectOp) -> None:
+    """If all that is done with `c ? y : 0` is to add it to things, make each sum `c ? x + y : x`."""
+    condition, *sides = select.operands
+    changes = [side for side in sides if constant_of(side) != 0]
+    uses = list(select.result.uses)
+    if len(changes) != 1 or not all(_is_added(use.operation, use.index, select) for use in uses):
+        return
+    for op, position in [(use.operation, use.index) for use in uses]:
+        assert isinstance(op, prim.IntegerBinaryOp)
+        builder, kept = Builder.before(op), op.operands[1 - position]
+        changed = builder.op(type(op), kept, changes[0], flags=op.flags)
+        edit.replace(op, builder.select(condition, *(changed if side is changes[0] else kept for side in sides)))
+    edit.erase(select)
+
+
+def _is_added(op: Operation, position: int, select: prim.SelectOp) -> bool:
+    if not isinstance(op, NEUTRAL_ZERO) or op.parent is not select.parent or (type(op) is prim.SubOp and not position):
+        return False
+    kept = op.operands[1 - position]
+    return kept is not select.result and constant_of(kept) is None
 
 
 def _join(group: list[prim.SelectOp], select: prim.SelectOp) -> bool:
@@ -76,6 +101,8 @@ def _join(group: list[prim.SelectOp], select: prim.SelectOp) -> bool:
 
 def group_selects(block: Block) -> list[list[prim.SelectOp]]:
     """The block's selects in order, as runs of neighbours on one condition."""
+    for select in [op for op in block.ops if type(op) is prim.SelectOp]:
+        _expose_updates(select)
     _unify_conditions(block)
     groups: list[list[prim.SelectOp]] = []
     latest: dict[SSAValue, list[prim.SelectOp]] = {}

@@ -33,3 +33,13 @@ void ring(int *out, const int *in, int n) {
     for (int i = 0; i < n; i++)
         if (in[i] & 1) out[used++] = in[i];
 }
+
+// The index is now computed from the pointer, so it must not catch poison from an array that is never reached.
+// CHECK-LABEL: @count_only
+// CHECK: prim.freeze %out
+int count_only(int *out, const int *in, int n) {
+    int used = 0;
+    for (int i = 0; i < n; i++)
+        if (in[i] & 1) out[used++] = i;
+    return used;
+}

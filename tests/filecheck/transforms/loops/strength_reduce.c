@@ -118,3 +118,18 @@ int search(long *a, unsigned long n) {
         if (a[i] & 1) return 1;
     return 0;
 }
+
+// With a step that is not a constant there is no count, but the test can still compare pointers.
+// SAYS: @strike: loop for.body: no trip count
+// SAYS: @strike: loop for.body: the exit test moves to another variable
+void strike(short *marks, int from, int n, int step) {
+    for (int j = from; j < n; j += step) marks[j] = 1;
+}
+
+// Unless the pointer is not always used, and so may leave its object.
+// SAYS: @strike_some: loop for.body: no trip count
+// SAYS-NOT: the exit test moves
+void strike_some(short *marks, int from, int n, int step, unsigned bits) {
+    for (int j = from; j < n; j += step, bits >>= 1)
+        if (bits & 1) marks[j] = 1;
+}

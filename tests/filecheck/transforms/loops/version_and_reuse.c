@@ -38,6 +38,17 @@ void few(double *y, const double *x) {
     for (int i = 0; i < 5; i++) y[i] = x[i] * 3;
 }
 
+// With no trip count, even and odd elements are still apart.
+// SAYS: @lanes: loop for.body: 1 pairs proved apart, 0 tested at run time
+void lanes(double *d, long p, long q, long n, long step) {
+    for (; p < n; p += step, q += step) d[2 * p] = d[2 * q + 1] * 3;
+}
+
+// SAYS-NOT: @one_lane: loop for.body: 1 pairs proved apart
+void one_lane(double *d, long p, long q, long n, long step) {
+    for (; p < n; p += step, q += step) d[2 * p] = d[2 * q + 2] * 3;
+}
+
 // A certain dependence is not tested for, and the stored value is handed on.
 // SAYS-NOT: loop-version: @running
 // SAYS: loop-reuse: @running: loop for.body: 1 loads reuse a value

@@ -123,7 +123,27 @@ define i32 @crc_step(i32 %x) {
   ret i32 %r
 }
 
-; A float loop stays one block, for the pipeliner.
+; CHECK-LABEL: @signed_step
+; CHECK-NOT: cfg.cond_br
+; CHECK: [[MASK:%.*]] = prim.sext %negative
+; CHECK-NEXT: prim.xor %x, [[MASK]]
+; CHECK-NEXT: prim.sub {{.*}}, [[MASK]]
+define i64 @signed_step(i64 %x, i64 %sign) {
+  %negative = icmp slt i64 %sign, 0
+  %negated = sub i64 0, %x
+  %r = select i1 %negative, i64 %negated, i64 %x
+  ret i64 %r
+}
+
+; A clamp to a constant seldom acts.
+; CHECK-LABEL: @clamp
+; CHECK: cfg.cond_br {{.*}}0.88
+define i64 @clamp(i64 %x) {
+  %r = call i64 @llvm.smin.i64(i64 %x, i64 1000)
+  ret i64 %r
+}
+
+; A float loop stays one block, if it has latency to hide.
 ; CHECK-LABEL: @rectify
 ; CHECK: prim.select
 define void @rectify(ptr %p) {
@@ -132,7 +152,10 @@ entry:
 loop:
   %i = phi i64 [0, %entry], [%next, %loop]
   %at = getelementptr double, ptr %p, i64 %i
-  %x = load double, ptr %at, align 8
+  %loaded = load double, ptr %at, align 8
+  %square = fmul double %loaded, %loaded
+  %cube = fmul double %square, %loaded
+  %x = fsub double %cube, %square
   %positive = fcmp ogt double %x, 0.0
   %y = select i1 %positive, double %x, double 0.0
   store double %y, ptr %at, align 8

@@ -134,7 +134,7 @@ define double @not_contracted(double %a, double %b, double %c) {
 
 ; CHECK-LABEL: @float_constants
 ; CHECK: mach.fmv.d.x
-; CHECK: mach.address pcrel @constants.0
+; CHECK: mach.address pcrel @constants.float_constants.0
 ; CHECK-NEXT: mach.fld
 define double @float_constants(double %x) {
   %y = fadd double %x, 1.0
