@@ -207,6 +207,17 @@ def test_the_calls_that_main_makes_are_tried():
     assert "@f(1234567890)" in str(quick_report("i1 @f(i64 %a)", first, "ret i1 false", main))
 
 
+def test_ranges_in_memory_get_their_ends():
+    walk = """%first = load ptr, ptr %range  %at = getelementptr ptr, ptr %range, i64 1  %end = load ptr, ptr %at
+       %at2 = getelementptr ptr, ptr %range, i64 2  %limit = load ptr, ptr %at2  br label %l
+    l: %p = phi ptr [%first, %0], [%q, %l]  %n = phi i32 [0, %0], [%m, %l]  store i8 0, ptr %p
+       %q = getelementptr i8, ptr %p, i64 1  %in = icmp ult ptr %p, %end  %d = zext i1 %in to i32  %m = add i32 %n, %d
+       %c = icmp eq ptr %q, %limit  br i1 %c, label %x, label %l
+    x: ret i32 %m"""
+    assert quick_report("i32 @f(ptr %range)", walk, walk).verdict is Verdict.NO_DIFFERENCE_FOUND
+    assert quick_report("i32 @f(ptr %range)", walk, walk.replace("ult", "ule")).verdict is Verdict.DIFFERENT
+
+
 def test_a_function_that_is_never_defined_is_inconclusive():
     report = quick_report("void @f()", "store i32 1, ptr null  ret void", "ret void")
     assert report.verdict is Verdict.INCONCLUSIVE

@@ -204,7 +204,11 @@ class Attempt:
         role, dice = self.maker.role(source, scalar), self._gene(place)
         if role is Role.CALLEE:
             return self.maker.sandbox.address_of(CALLBACK)
-        if role is Role.ADDRESS or (role is Role.ADDRESS_OR_INDEX and self._gene(("is pointer", source)) % 2):
+        if role is Role.LIMIT and self.pointers and dice % 4 and not (facts and (facts.noalias or facts.byval)):
+            return self._limit(dice >> 2, facts or Parameter())
+        if role in (Role.ADDRESS, Role.LIMIT) or (
+            role is Role.ADDRESS_OR_INDEX and self._gene(("is pointer", source)) % 2
+        ):
             return self._pointer(dice, facts)
         if (style := self._styles.get(source)) is None:
             style = self._styles[source] = style_for(role, scalar, self.wildness, self._gene(("style", source)))
@@ -232,6 +236,16 @@ class Attempt:
         key = address >> OFFSET_BITS
         self.needed[key] = max(self.needed[key], (address & OFFSET) + promised)
         self.private.add(key) if is_private else self.pointers.append(address)
+        return address
+
+    def _limit(self, dice: int, facts: Parameter) -> int:
+        """A few elements beyond the latest pointer."""
+        address = self.pointers[-1] + (8, 8, 4, 1)[dice % 4] * ((dice >> 2) % (self.scale + 1))
+        key, end = address >> OFFSET_BITS, (address & OFFSET) + facts.dereferenceable
+        if address % max(facts.align, 1) or end > len(self.image[key]):
+            return self._pointer(dice, facts)
+        self.needed[key] = max(self.needed[key], end)
+        self.pointers.append(address)
         return address
 
     def _new_object(self, promised: int, with_room_below: bool) -> int:

@@ -10,6 +10,7 @@ from stretto.dialects.symbols import Function
 from stretto.interpreters import floats
 from stretto.interpreters.translation import passed_on
 from stretto.interpreters.values import POINTER, Scalar, Value
+from stretto.ir.builder import constant_of
 
 _FARTHEST_USE = 96
 _SPECIAL_FLOATS = (0.0, -0.0, -0.0, 1.0, math.inf, -math.inf, math.nan)
@@ -23,6 +24,7 @@ _KEEPING_A_POINTER = ("mach.addi", "mach.mv", "mach.add", "prim.select", "prim.f
 class Role(Enum):
     CALLEE = "a function's address"
     ADDRESS = "a pointer"
+    LIMIT = "a pointer that is compared with another and never followed, such as the end of a range"
     ADDRESS_OR_INDEX = "an integer that is added into an address, where there are no pointer types"
     INDEX = "a number that bounds a loop or picks an element, so that most large ones are undefined"
     DATA = "any other number"
@@ -78,6 +80,13 @@ def _is_base(op: Operation, position: int) -> bool:
     return isinstance(op, mach.InstructionOp) and op.row.size > 0 and position == len(op.operands) - 1
 
 
+def _is_limit(uses: list[tuple[Operation, int]]) -> bool:
+    followed = (prim.PtrAddOp, prim.Call)
+    if any(isinstance(op, followed) or (isinstance(op, prim.AccessOp) and not position) for op, position in uses):
+        return False
+    return any(type(op) is prim.ICmpOp and constant_of(op.operands[1 - position]) is None for op, position in uses)
+
+
 def role_of(value: SSAValue | None, scalar: Scalar) -> Role:
     """With no value to follow, as in allocated code, an integer may be anything."""
     if scalar.kind == "f":
@@ -89,7 +98,7 @@ def role_of(value: SSAValue | None, scalar: Scalar) -> Role:
         if any(isinstance(op, prim.Call) and not op.callee and position == 0 for op, position in uses):
             return Role.CALLEE
         if scalar == POINTER:
-            return Role.ADDRESS
+            return Role.LIMIT if _is_limit(uses) else Role.ADDRESS
         if any(isinstance(op, prim.IntToPtrOp) or _is_base(op, position) for op, position in uses):
             return Role.ADDRESS_OR_INDEX
     sizing = (prim.PtrAddOp, prim.MemcpyOp, prim.MemmoveOp, prim.MemsetOp, prim.DynamicAllocaOp, loop.InductionOp)
