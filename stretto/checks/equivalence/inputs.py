@@ -33,6 +33,7 @@ _MIDDLE = 1024
 _MOST_OBJECTS = 80
 _SCALES = (2, 4, 6, 9, 12, 19, 19, 36, 70)
 """The largest ordinary integer of an input, and so its longest loop."""
+_WILDNESS = (0, 0, 15, 40, 100)
 _BACKGROUND = bytes(byte if byte % 11 else 0 for byte in Random(0).randbytes(4096))
 """What undecided memory holds. Its zeros end strings."""
 _VARIADIC = (LONG, Scalar("f", 64), POINTER, LONG) * 3
@@ -47,6 +48,11 @@ def _background(size: int) -> bytearray:
 def _promises_no_trap(op: Operation) -> bool:
     access = op.access if isinstance(op, mach.InstructionOp | prim.AccessOp) else Access()
     return access.dereferenceable and not access.base.startswith(("@", READ_ONLY, "private"))
+
+
+def shortest_loops(genes: Genes) -> Genes:
+    """The same input at the least scale, with no wild numbers."""
+    return genes | {"scale": len(_SCALES), "wildness": len(_WILDNESS)}
 
 
 class InputMaker:
@@ -122,7 +128,7 @@ class Attempt:
         self.pointers: list[int] = []
         self.private: set[int] = set()
         self.scale = self._pick("scale", _SCALES)
-        self.wildness = self._pick("wildness", (0, 0, 15, 40, 100))
+        self.wildness = self._pick("wildness", _WILDNESS)
         self._styles: dict[Hashable, Style] = {}
         self.overlap = self._pick("overlap", (0, 0, 50, 90))
         self.variable_share = self._pick("variables", (0, 50, 100, 100))

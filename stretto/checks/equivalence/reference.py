@@ -9,7 +9,7 @@ from random import Random
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block
 
-from stretto.checks.equivalence.inputs import Genes, InputMaker
+from stretto.checks.equivalence.inputs import Attempt, Genes, InputMaker, shortest_loops
 from stretto.checks.equivalence.outcome import (
     THE_STACK,
     Ending,
@@ -22,6 +22,7 @@ from stretto.checks.equivalence.outcome import (
     find_mismatch,
 )
 from stretto.checks.equivalence.sandbox import Sandbox
+from stretto.dialects import prim
 from stretto.dialects.symbols import Function
 from stretto.interpreters.aliasing import AliasWatcher
 from stretto.interpreters.convention import Signature
@@ -47,6 +48,8 @@ _SAME_EVERY_TIME = 12
 _FIRST_CAP = 12_000
 _LAST_CAP = 1_200_000
 _STEPS_OF_MAIN = 400_000
+_MOST_DRIVERS = 4
+_LONGER_RUNS = 3
 _CALLS_KEPT = (1, 2, 5, 40)
 """Which of the calls that `main` makes of a function become inputs."""
 
@@ -67,6 +70,10 @@ def blocks_in(translation: Translation) -> set[Block]:
     return {block for block in targets if len(block.ops) > 1 or not _is_dead_end(block)}
 
 
+def _is_driver(function: Function) -> bool:
+    return not function.function_type.inputs and any(isinstance(op, prim.Call) for op in function.walk())
+
+
 def _is_dead_end(block: Block) -> bool:
     return block.last_op is not None and block.last_op.name.endswith(".unreachable")
 
@@ -85,9 +92,12 @@ class Case:
     @cached_property
     def features(self) -> frozenset[Feature]:
         taken = [(-1, 0), *((edge, min(count, 3)) for edge, count in enumerate(self.edges) if count)]
-        # Poison in an outcome allows anything in its place, so such a case is worth less.
-        is_firm = not any(seen.poison for seen in self.outcome.seen.values())
-        return frozenset((*each, firm) for each in taken for firm in {False, is_firm})
+        return frozenset((*each, firm) for each in taken for firm in {False, self.is_firm})
+
+    @cached_property
+    def is_firm(self) -> bool:
+        """Poison in an outcome allows anything in its place, so such a case is worth less."""
+        return not any(seen.poison for seen in self.outcome.seen.values())
 
 
 class _Idle:
@@ -146,14 +156,15 @@ class Reference:
         return self._suites[name]
 
     def real_calls(self) -> list[Input]:
-        """Some of the calls that `main` makes."""
+        """Some of the calls that `main` makes; with no `main`, those of each function without parameters."""
         if self._real_calls is None:
             recorder = _CallRecorder(self.sandbox)
             self._real_calls = recorder.inputs
-            if "main" in self.functions:
-                maker = InputMaker(self.sandbox, self.functions["main"], Random(0))
+            drivers = [each for each in self.functions.values() if _is_driver(each)][:_MOST_DRIVERS]
+            for function in [self.functions["main"]] if "main" in self.functions else drivers:
+                given = InputMaker(self.sandbox, function, Random(0)).plain_input()
                 self.sandbox.set_watcher(recorder)
-                self.sandbox.run(maker.plain_input(), limits_for(_STEPS_OF_MAIN))
+                self.sandbox.run(given, limits_for(_STEPS_OF_MAIN))
         return self._real_calls
 
     def case(self, given: Input, cap: int) -> Case | None:
@@ -208,7 +219,7 @@ class Suite:
         self.obstacles = Counter[str]()
         """Why attempts gave no case."""
         self._cap = _FIRST_CAP
-        self._timeouts = 0
+        self._timeouts = self._longer_runs = 0
         self._features: set[Feature] = set()
         self._unreached = blocks_in(reference.sandbox.translation(name))
         self._parents: list[Genes] = []
@@ -225,18 +236,33 @@ class Suite:
         # Most attempts get few steps, or the ones that never end would use up the budget.
         cheapest = min((case.outcome.steps for case in self.cases), default=self._cap)
         cap = self._cap if self.tried % 4 == 0 else min(self._cap, _FIRST_CAP // 4 + 2 * cheapest)
-        attempt = self.maker.make(inherited, limits_for(cap))
+        attempt = self._make(inherited, cap)
+        if attempt.outcome.ending is Ending.LIMIT and self._is_worth_a_longer_run():
+            self._longer_runs += 1
+            cap = min(10 * self._cap, _LAST_CAP)
+            attempt = self._make(shortest_loops(attempt.genes), cap)
         outcome = attempt.outcome
-        self.spent += outcome.steps
         if not outcome.is_complete:
             self.obstacles[outcome.cause] += 1
             self._timeouts += outcome.ending is Ending.LIMIT
             if not self.cases and self._timeouts >= (6 if self._cap == _FIRST_CAP else 2) and self._cap < _LAST_CAP:
                 self._cap, self._timeouts = min(10 * self._cap, _LAST_CAP), 0
             return
-        case = next(filter(None, (self.reference.case(given, self._cap) for given in attempt.inputs())), None)
+        case = next(filter(None, (self.reference.case(given, max(cap, self._cap)) for given in attempt.inputs())), None)
         if self._admit(case):
             self._parents.append(attempt.genes)
+
+    def _make(self, inherited: Genes, cap: int) -> Attempt:
+        counts = self.reference.sandbox.translation(self.name).counts
+        counts[:] = [0] * len(counts)
+        attempt = self.maker.make(inherited, limits_for(cap))
+        self.spent += attempt.outcome.steps
+        return attempt
+
+    def _is_worth_a_longer_run(self) -> bool:
+        """Whether the run that was just cut off went where no finished one has."""
+        reached = blocks_reached(self.reference.sandbox.translation(self.name))
+        return bool(self.cases) and self._longer_runs < _LONGER_RUNS and not reached.isdisjoint(self._unreached)
 
     def _admit(self, case: Case | None) -> bool:
         """Whether it takes an edge that no other does."""
@@ -248,7 +274,7 @@ class Suite:
             self.cases.append(case)
         is_new = not case.features <= self._features
         self._features |= case.features
-        if is_new:
+        if is_new and case.is_firm:
             self._unreached -= self.blocks_reached([case])
         return is_new
 

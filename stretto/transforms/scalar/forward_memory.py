@@ -21,6 +21,7 @@ from stretto.transforms.scalar.dead_code import erase_dead_code
 from stretto.transforms.scalar.dead_stores import erase_dead_stores
 from stretto.transforms.scalar.memory_walk import MemoryOps
 from stretto.transforms.scalar.redundant_loads import forward_loads
+from stretto.transforms.scalar.shortcuts import remove_trivial_arguments
 
 
 @dataclass(frozen=True)
@@ -35,5 +36,6 @@ class ForwardMemory(FunctionPass[prim.FuncOp]):
         redundant = forward_loads(memory)
         dead = erase_dead_stores(MemoryOps(function) if redundant else memory)
         if redundant or dead:
+            remove_trivial_arguments(function.body)
             erase_dead_code(function.body)
             remark(function, f"removed {redundant} redundant accesses and {dead} dead stores")
