@@ -37,7 +37,7 @@ def benchmark_hash(module):
 
 
 class Oracle:
-    """Finds out whether a fault changes behaviour, by means that the check under test does not use."""
+    """Finds out whether a fault changes behaviour, with far more effort than the check under test makes."""
 
     def __init__(self, original):
         self.search = EquivalenceChecker(original, seed=1, effort=THOROUGH._replace(shrinking_steps=0))
@@ -119,6 +119,7 @@ class Planter:
 def programs(generated, first_seed):
     for path in sorted((Path(__file__).parent / "programs" / "speed").glob("*.c")):
         yield path.name, lambda path=path: load_module(path)
+    yield "divisions.c", lambda: load_module(Path(__file__).parent / "programs" / "divisions.c")
     for seed in range(first_seed, first_seed + generated):
         yield f"seed {seed}", lambda seed=seed: module_of(loop_program(Random(seed)).source(), seed)
 

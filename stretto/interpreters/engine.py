@@ -220,7 +220,7 @@ class Engine:
         entry = LIBRARY[name]
 
         def run(*arguments: Value) -> Value:
-            if any(argument is POISON for argument in arguments):
+            if not entry.takes_poison and any(argument is POISON for argument in arguments):
                 if entry.is_arithmetic:
                     return POISON
                 raise UndefinedBehaviourError(f"an argument of {name} is poison")

@@ -14,6 +14,8 @@ declare i32 @get()
 declare i32 @pure(i32) memory(none) willreturn nounwind
 declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
 declare ptr @memcpy(ptr, ptr, i64)
+declare void @llvm.memset.p0.i64(ptr, i8, i64, i1)
+declare ptr @memset(ptr, i32, i64)
 !0 = !{!"root"}
 !1 = !{!"int", !0, i64 0}
 !2 = !{!"float", !0, i64 0}
@@ -81,6 +83,11 @@ SAME = {
         "void @f(ptr %p, ptr %q)",
         "call void @llvm.memcpy.p0.p0.i64(ptr %p, ptr %q, i64 9, i1 false)  ret void",
         "%r = call ptr @memcpy(ptr %p, ptr %q, i64 9)  ret void",
+    ),
+    "a fill with poison lowered to a call": (
+        "void @f(ptr %p)",
+        "call void @llvm.memset.p0.i64(ptr %p, i8 poison, i64 9, i1 false)  ret void",
+        "%r = call ptr @memset(ptr %p, i32 poison, i64 9)  ret void",
     ),
     "pure calls merged": (
         "i32 @f(i32 %a)",
@@ -205,6 +212,21 @@ def test_the_calls_that_main_makes_are_tried():
     main = "define i32 @main() { %r = call i1 @f(i64 1234567890)  ret i32 0 }"
     assert quick_report("i1 @f(i64 %a)", first, "ret i1 false").verdict is Verdict.NO_DIFFERENCE_FOUND
     assert "@f(1234567890)" in str(quick_report("i1 @f(i64 %a)", first, "ret i1 false", main))
+
+
+def test_without_a_main_the_functions_with_no_parameters_run_in_turn():
+    first = "%v = load i32, ptr @g  %x = mul i32 %v, %a  %r = icmp eq i32 %x, 838102050  ret i1 %r"
+    drivers = """define void @prepare() { store i32 12345, ptr @g  ret void }
+        define void @test() { %r = call i1 @f(i32 67890)  ret void }"""
+    assert "@f(67890)" in str(quick_report("i1 @f(i32 %a)", first, "ret i1 false", drivers))
+
+
+def test_a_function_whose_shortest_real_run_is_long():
+    count = """%go = icmp sgt i32 %n, 0  br i1 %go, label %l, label %x
+    l: %i = phi i32 [0, %0], [%j, %l]  %j = add i32 %i, 1  store i32 {0}, ptr @g
+       %c = icmp ne i32 %j, 9000  br i1 %c, label %l, label %x
+    x: ret void"""
+    assert quick_report("void @f(i32 %n)", count.format("%j"), count.format("%i")).verdict is Verdict.DIFFERENT
 
 
 def test_ranges_in_memory_get_their_ends():

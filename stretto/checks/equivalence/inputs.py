@@ -34,6 +34,7 @@ _MOST_OBJECTS = 80
 _SCALES = (2, 4, 6, 9, 12, 19, 19, 36, 70)
 """The largest ordinary integer of an input, and so its longest loop."""
 _WILDNESS = (0, 0, 15, 40, 100)
+_VARIABLE_SHARES = (100, 100, 50, 0)
 _BACKGROUND = bytes(byte if byte % 11 else 0 for byte in Random(0).randbytes(4096))
 """What undecided memory holds. Its zeros end strings."""
 _VARIADIC = (LONG, Scalar("f", 64), POINTER, LONG) * 3
@@ -51,8 +52,8 @@ def _promises_no_trap(op: Operation) -> bool:
 
 
 def shortest_loops(genes: Genes) -> Genes:
-    """The same input at the least scale, with no wild numbers."""
-    return genes | {"scale": len(_SCALES), "wildness": len(_WILDNESS)}
+    """The same input at the least scale, with no wild numbers, and with made-up values in every variable."""
+    return genes | {"scale": len(_SCALES), "wildness": len(_WILDNESS), "variables": len(_VARIABLE_SHARES)}
 
 
 class InputMaker:
@@ -131,7 +132,7 @@ class Attempt:
         self.wildness = self._pick("wildness", _WILDNESS)
         self._styles: dict[Hashable, Style] = {}
         self.overlap = self._pick("overlap", (0, 0, 50, 90))
-        self.variable_share = self._pick("variables", (0, 50, 100, 100))
+        self.variable_share = self._pick("variables", _VARIABLE_SHARES)
         self.variables: list[int] = []
         """The addresses of those that the function names, which a pointer may lead to as well."""
         self.unopened: dict[int, str] = {}

@@ -22,7 +22,6 @@ from stretto.checks.equivalence.outcome import (
     find_mismatch,
 )
 from stretto.checks.equivalence.sandbox import Sandbox
-from stretto.dialects import prim
 from stretto.dialects.symbols import Function
 from stretto.interpreters.aliasing import AliasWatcher
 from stretto.interpreters.convention import Signature
@@ -70,8 +69,11 @@ def blocks_in(translation: Translation) -> set[Block]:
     return {block for block in targets if len(block.ops) > 1 or not _is_dead_end(block)}
 
 
-def _is_driver(function: Function) -> bool:
-    return not function.function_type.inputs and any(isinstance(op, prim.Call) for op in function.walk())
+def _changed_objects(sandbox: Sandbox) -> dict[int, bytes]:
+    initial, objects = sandbox.symbols.image, sandbox.memory.objects
+    return {
+        key: bytes(data) for key, data in objects.items() if data is not initial.get(key) and key != sandbox.stack_key
+    }
 
 
 def _is_dead_end(block: Block) -> bool:
@@ -131,9 +133,7 @@ class _CallRecorder(_Idle):
             return
         if any(value is POISON for value in arguments):
             return
-        initial, objects = sandbox.symbols.image, sandbox.memory.objects
-        image = {key: bytes(data) for key, data in objects.items() if data is not initial.get(key)}
-        del image[sandbox.stack_key]
+        image = _changed_objects(sandbox)
         own = [
             value for n, value in enumerate(arguments) if contract.parameter(n).noalias or contract.parameter(n).byval
         ]
@@ -156,15 +156,18 @@ class Reference:
         return self._suites[name]
 
     def real_calls(self) -> list[Input]:
-        """Some of the calls that `main` makes; with no `main`, those of each function without parameters."""
+        """Some of the calls that `main` makes; with no `main`, those of the functions without parameters, in turn."""
         if self._real_calls is None:
             recorder = _CallRecorder(self.sandbox)
             self._real_calls = recorder.inputs
-            drivers = [each for each in self.functions.values() if _is_driver(each)][:_MOST_DRIVERS]
+            drivers = [each for each in self.functions.values() if not each.function_type.inputs][:_MOST_DRIVERS]
+            image: dict[int, bytes] = {}
             for function in [self.functions["main"]] if "main" in self.functions else drivers:
                 given = InputMaker(self.sandbox, function, Random(0)).plain_input()
                 self.sandbox.set_watcher(recorder)
-                self.sandbox.run(given, limits_for(_STEPS_OF_MAIN))
+                outcome = self.sandbox.run(replace(given, image={**given.image, **image}), limits_for(_STEPS_OF_MAIN))
+                if outcome.is_complete:
+                    image = _changed_objects(self.sandbox)
         return self._real_calls
 
     def case(self, given: Input, cap: int) -> Case | None:

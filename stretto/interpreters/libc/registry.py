@@ -26,15 +26,20 @@ class Entry(NamedTuple):
     """It depends on its arguments alone."""
     is_outside: bool = False
     """It deals with the world outside the program, so the checker records the call and does not make it."""
+    takes_poison: bool = False
+    """It stands in for an op, and so allows poison wherever the op does."""
 
 
 LIBRARY: dict[str, Entry] = {}
 FunctionT = TypeVar("FunctionT", bound=Callable[..., Value])
 
 
-def defines(names: str, signature: str, *, outside: bool = False) -> Callable[[FunctionT], FunctionT]:
+def defines(
+    names: str, signature: str, *, outside: bool = False, takes_poison: bool = False
+) -> Callable[[FunctionT], FunctionT]:
     def register(run: FunctionT) -> FunctionT:
-        LIBRARY.update(dict.fromkeys(names.split(), Entry(run, Signature.parse(signature), is_outside=outside)))
+        entry = Entry(run, Signature.parse(signature), is_outside=outside, takes_poison=takes_poison)
+        LIBRARY.update(dict.fromkeys(names.split(), entry))
         return run
 
     return register

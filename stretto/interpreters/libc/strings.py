@@ -5,6 +5,7 @@ from functools import partial
 
 from stretto.interpreters.libc.registry import Host, define_arithmetic, defines
 from stretto.interpreters.memory import OFFSET_BITS, Area
+from stretto.interpreters.values import POISON, Value
 
 
 def _order(a: bytes, b: bytes) -> int:
@@ -15,23 +16,23 @@ def _found(start: int, position: int) -> int:
     return 0 if position < 0 else start + position
 
 
-@defines("memcpy", "ptr ptr i64 > ptr")
-def _(host: Host, to: int, source: int, size: int) -> int:
+@defines("memcpy", "ptr ptr i64 > ptr", takes_poison=True)
+def _(host: Host, to: Value, source: Value, size: Value) -> Value:
     host.memory.copy(to, source, size, may_overlap=False)
     host.spend(size >> 3)
     return to
 
 
-@defines("memmove", "ptr ptr i64 > ptr")
-def _(host: Host, to: int, source: int, size: int) -> int:
+@defines("memmove", "ptr ptr i64 > ptr", takes_poison=True)
+def _(host: Host, to: Value, source: Value, size: Value) -> Value:
     host.memory.copy(to, source, size)
     host.spend(size >> 3)
     return to
 
 
-@defines("memset", "ptr i32 i64 > ptr")
-def _(host: Host, to: int, byte: int, size: int) -> int:
-    host.memory.fill(to, byte & 0xFF, size)
+@defines("memset", "ptr i32 i64 > ptr", takes_poison=True)
+def _(host: Host, to: Value, byte: Value, size: Value) -> Value:
+    host.memory.fill(to, byte if byte is POISON else byte & 0xFF, size)
     host.spend(size >> 3)
     return to
 
