@@ -32,6 +32,7 @@ PASSES = _lazy(
         "convert-upstream-to-cfg": "transforms.upstream.to_cfg:ConvertUpstreamToCfg",
         "convert-cfg-to-upstream": "transforms.upstream.from_cfg:ConvertCfgToUpstream",
         "cfg-print-intervals": "transforms.print_intervals:PrintIntervals",
+        "cfg-specialise-calls": "transforms.scalar.specialise:SpecialiseCalls",
         "cfg-simplify": "transforms.scalar.simplify:Simplify",
         "cfg-split-objects": "transforms.scalar.split_objects:SplitObjects",
         "cfg-forward-memory": "transforms.scalar.forward_memory:ForwardMemory",

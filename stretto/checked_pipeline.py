@@ -24,6 +24,7 @@ from stretto.dialects.symbols import Function
 from stretto.errors import StrettoError
 from stretto.frontend.mlir import print_module
 from stretto.interpreters.convention import Signature
+from stretto.ir.edit import defined_functions
 
 _SCHEDULER, _ALLOCATOR = "mach-schedule", "mach-allocate"
 
@@ -55,19 +56,24 @@ class PassChecker:
     """An observer for `run_passes`. It raises `CheckFailedError`, and warns once of each function it cannot judge.
 
     Each version is compared with the module as it was at the start. Refinement is transitive, so
-    the first version to differ is the work of the pass at fault.
+    the first version to differ is the work of the pass at fault. A pass that adds a function is checked
+    through its callers, and its result is the start for the passes after it.
     """
 
     def __init__(self, module: ModuleOp, *, seed: int = 0, effort: Effort = QUICK, quiet: bool = False) -> None:
         check_ssa(module)
-        self.original = module.clone()
         self.seed = seed
         self.quiet = quiet
-        self.checker = EquivalenceChecker(self.original, seed=seed, effort=effort)
+        self._effort = effort
+        self._start_from(module)
         self.reports: dict[str, FunctionReport] = {}
         """The latest for each function that a pass has changed."""
         self._fingerprints = {op: _fingerprint(op) for op in module.body.ops}
         self._listings = _listings(module.body.ops)
+
+    def _start_from(self, module: ModuleOp) -> None:
+        self.original = module.clone()
+        self.checker = EquivalenceChecker(self.original, seed=self.seed, effort=self._effort)
         self._sources: dict[str, tuple[str, Signature]] = {}
 
     def __call__(self, finished: ModulePass, module: ModuleOp) -> None:
@@ -89,6 +95,8 @@ class PassChecker:
         self._compare(
             finished.name, module, {op.sym_name for op in fingerprints.keys() - edited if isinstance(op, Function)}
         )
+        if any(function.sym_name not in self.checker.reference.functions for function in defined_functions(module)):
+            self._start_from(module)
 
     def _check_statically(self, finished: ModulePass, edited: Iterable[Operation]) -> None:
         for function, after in _listings(edited).items():

@@ -24,6 +24,7 @@ class Step(NamedTuple):
 OPTIMISE = (
     Step("convert-upstream-to-cfg", REQUIRED, "every other pass works on our dialects"),
     Step("cfg-apply-profile", 1, "a profile names the blocks as they were written"),
+    Step("cfg-specialise-calls", 3, "every later pass gains from the constants, and works on one function at a time"),
     Step("cfg-split-objects", 1, "variables must be values before anything can be known of them"),
     Step("cfg-simplify", 1, "IR that has had no middle end is full of redundancy"),
     Step("cfg-split-nodes", 2, "only a cycle with one entry is a loop"),

@@ -72,7 +72,9 @@ class Optimize(Compile):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         SetTarget.apply(self, ctx, op)
         check_ssa(op)
-        passes = passes_for(target_of(op).level, self.disable, self.profile, OPTIMISE)
+        # Upstream IR gets back the functions that it gave.
+        disabled = (*self.disable, "cfg-specialise-calls") if self.upstream else self.disable
+        passes = passes_for(target_of(op).level, disabled, self.profile, OPTIMISE)
         if self.upstream:
             passes[0] = PASSES["convert-upstream-to-cfg"]()(keep_memrefs=True)
             passes.append(PASSES["convert-cfg-to-upstream"]()())

@@ -26,7 +26,7 @@ from stretto.pipeline import Observer, run_passes
 _OPS_FOR_A_WORKER = 600
 """Less work than this does not repay a fork."""
 _MOST_WORKERS = 8
-_WHOLE_MODULE_PASSES = ("convert-upstream-to-cfg", "cfg-apply-profile")
+_WHOLE_MODULE_PASSES = ("convert-upstream-to-cfg", "cfg-apply-profile", "cfg-specialise-calls")
 _CLASSES = {kind.name: kind for dialect in (prim.Prim, mach.Mach) for kind in dialect.operations}
 
 

@@ -63,8 +63,8 @@ def require_level(user: str, op: Operation, levels: tuple[Level, ...]) -> None:
 
 
 @dataclass(frozen=True)
-class FunctionPass(ModulePass, Generic[FunctionT]):
-    """A pass that works on each function with a body, one at a time."""
+class RemarkingPass(ModulePass):
+    """A pass that takes functions at some levels only, and can say what it does."""
 
     levels: ClassVar[tuple[Level, ...]] = (Level.CFG,)
 
@@ -72,12 +72,24 @@ class FunctionPass(ModulePass, Generic[FunctionT]):
     """Print decisions and refusals on standard error."""
 
     @abstractmethod
-    def run(self, function: FunctionT) -> None: ...
+    def run_on_module(self, module: ModuleOp) -> None: ...
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for member in op.body.ops:
+            require_level(self.name, member, self.levels)
         printing = listening(lambda remark: print(remark, file=sys.stderr)) if self.remarks else nullcontext()
         with printing, speaking_as(self.name):
-            for function in list(op.body.ops):
-                require_level(self.name, function, self.levels)
-                if function.regions and level_of(function) is not None:
-                    self.run(cast(FunctionT, function))
+            self.run_on_module(op)
+
+
+@dataclass(frozen=True)
+class FunctionPass(RemarkingPass, Generic[FunctionT]):
+    """A pass that works on each function with a body, one at a time."""
+
+    @abstractmethod
+    def run(self, function: FunctionT) -> None: ...
+
+    def run_on_module(self, module: ModuleOp) -> None:
+        for function in list(module.body.ops):
+            if function.regions and level_of(function) is not None:
+                self.run(cast(FunctionT, function))
