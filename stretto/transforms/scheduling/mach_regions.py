@@ -30,7 +30,7 @@ _LOOKAHEAD = 6
 """How many instructions of a successor are searched for readers of late results."""
 _LIKELY = 0.5
 _LONGEST_TRACE = 24
-_LOOP_REGISTERS = REGISTERS | {"f": REGISTERS["f"] - 1}
+_SPARE_IN_LOOPS = {"f": 1}
 """With no float register to spare, a carried value tends to end an iteration in the wrong one and need a copy."""
 _ROOMY = 16
 _NEVER = 0.005
@@ -178,8 +178,8 @@ class MachRegions:
             region.updates = _updates(region)
             # A short region with few values live cannot run out of registers, whatever its order.
             if region.updates or len(region.instructions) + len(live) > _ROOMY:
-                limits = REGISTERS if region.iteration is None else _LOOP_REGISTERS
-                region.demand = Demand(region.instructions, live_out, self.view.register_class, limits)
+                spare = None if region.iteration is None else _SPARE_IN_LOOPS
+                region.demand = Demand(region.instructions, live_out, self.view.register_class, REGISTERS, spare)
                 region.scratch = SCRATCH if self._is_leaf else {}
 
     def _needed_beyond(self, branch: cfg.Terminator, ignored: Block | None) -> set[Name]:

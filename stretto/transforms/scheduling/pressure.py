@@ -23,6 +23,8 @@ class Values(NamedTuple):
     outputs: dict[Instruction, list[int]]
     room: dict[str, int]
     """For each class, the registers that values which only pass through the region leave free."""
+    spare: dict[str, int]
+    """For each class, further free registers that `room` leaves out. Using them is a small risk, and no spill."""
 
 
 class Demand:
@@ -34,13 +36,15 @@ class Demand:
         live_out: Set[Name],
         register_class: Callable[[Name], str | None],
         registers: Mapping[str, int],
+        spare: Mapping[str, int] | None = None,
     ) -> None:
         self._instructions, self._live_out, self._registers = instructions, live_out, registers
+        self._spare = spare or {}
         self.register_class = register_class
 
     @cached_property
     def values(self) -> Values:
-        values = Values([], [], [], [], {}, {}, dict(self._registers))
+        values = Values([], [], [], [], {}, {}, dict(self._registers), {})
         numbers: dict[Name, int | None] = {}
 
         def numbered(names: Iterable[Name], made_here: bool) -> list[int]:
@@ -65,6 +69,10 @@ class Demand:
                 values.live_out.append(number)
             elif (kind := self.register_class(name)) is not None:
                 values.room[kind] -= 1
+        for kind, count in self._spare.items():
+            if values.room[kind] - count >= _LARGEST_STEP:
+                values.room[kind] -= count
+                values.spare[kind] = count
         for read in (*values.inputs.values(), values.live_out):
             for number in read:
                 values.readers[number] += 1

@@ -12,6 +12,7 @@ from stretto.transforms.scheduling.timeline import Timeline, Write
 
 SPILL_CYCLES = 2
 """A store and a load."""
+_COPY_RISK = 0.4
 
 
 class Exit(NamedTuple):
@@ -97,7 +98,9 @@ class Region:
         if self.demand is None:
             return 0
         total = 0.0
-        for kind, over in self.demand.peaks(order).items():
+        for kind, peak in self.demand.peaks(order).items():
+            over = peak - self.demand.values.spare.get(kind, 0)
+            total += _COPY_RISK if over <= 0 < peak else 0
             saved = min(over, 0) - self.scratch.get(kind, 0)
             total += self.spill_cycles * max(over, 0) + SPILL_CYCLES * max(saved, 0) / max(self.frequency, 1)
         return total
