@@ -98,7 +98,10 @@ class Planter:
             self.texts[function.sym_name] = text
             if before not in (None, text) and not function.is_declaration:
                 self.plant(finished, module, function)
+        original = self.checker.original
         self.checker(finished, module)
+        if self.checker.original is not original:  # the pass has added a function
+            self.oracle = Oracle(self.checker.original)
 
     def plant(self, finished, module, function):
         for kind, edits_in in FAULTS.items():

@@ -7,6 +7,7 @@ import tempfile
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from xdsl.traits import SymbolTable
 
 from stretto.checked_pipeline import CheckFailedError, PassChecker
 from stretto.cli.main import main
@@ -24,6 +25,17 @@ def test_generated_programs(random, configuration):
     source = loop_program(random).source()
     result = compile_checked(module_of(source, configuration))
     assert not result.is_failure, f"{source}\n{result.details}"
+
+
+def test_a_function_that_a_pass_adds_is_checked_from_then_on():
+    module = module_of(f"__attribute__((noinline)) {KERNEL} long g(int *a, int *b) {{ return f(a, b, 50); }}", 1)
+
+    def plant(finished, module):
+        if finished.name == "loop-raise":
+            FAULTS["wrong step"](SymbolTable.lookup_symbol(module, "f.specialised.0"))[0]()
+
+    with pytest.raises(CheckFailedError, match=r"loop-raise changes the behaviour of @f\.specialised\.0"):
+        run_passes(module, passes_for(3), [plant, PassChecker(module, quiet=True)])
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,7 @@ from stretto.transforms.base import RemarkingPass
 _LARGEST_CALLEE = 400
 _MOST_COPIES = 2
 """Of one callee."""
-_SMALL = frozenset(("cold", "optsize", "optnone"))
+_SMALL = frozenset(("cold", "optsize"))
 
 _Constant = tuple[str, tuple[Attribute, ...]]
 

@@ -37,6 +37,31 @@ void long_one(int *a) {
     for (int i = 0; i < 70; i++) a[i] ^= i;
 }
 
+// SAYS: @overlapping: loop for.body: not unrolled fully, because only as a loop can its arrays be told apart
+void overlapping(double *y, const double *x) {
+    for (int i = 0; i < 9; i++) y[i] = x[i] * 3;
+}
+
+// SAYS: @apart: loop for.body: unrolled fully, 9 times
+void apart(double *restrict y, const double *x) {
+    for (int i = 0; i < 9; i++) y[i] = x[i] * 3;
+}
+
+// SAYS: @row_sums: loop for.body{{[0-9]+}}: not unrolled fully, because only as a loop can its chain be jammed
+void row_sums(double *restrict y, const double *a, int n) {
+    for (int i = 0; i < n; i++) {
+        double sum = 0;
+        for (int j = 0; j < 12; j++) sum += a[i * 12 + j];
+        y[i] = sum;
+    }
+}
+
+// The indices fold, which buys a larger budget.
+// SAYS: @shuffled: loop for.body: unrolled fully, 16 times
+void shuffled(int *restrict y, const int *x) {
+    for (int i = 0; i < 16; i++) y[i ^ 5] = x[i >> 1] + x[i & 3];
+}
+
 // SAYS: loop-unroll: @forbidden: loop for.body: not unrolled, because a pragma forbids it
 // SAYS: loop-unroll: @sum: loop for.body: unrolled by 4
 // CHECK-LABEL: @sum
