@@ -30,8 +30,8 @@ class Effort(NamedTuple):
     shrinking_steps: int = 2_000_000
 
 
-QUICK = Effort(attempts=120, making_steps=250_000, running_steps=60_000, cases=64)
-THOROUGH = Effort(attempts=600, making_steps=2_000_000, running_steps=2_000_000, cases=600)
+QUICK = Effort(attempts=240, making_steps=400_000, running_steps=100_000, cases=128)
+THOROUGH = Effort(attempts=1000, making_steps=3_000_000, running_steps=3_000_000, cases=1000)
 _ATTEMPTS_FOR_A_FIRST_CASE = 250
 _STEPS_FOR_A_FIRST_CASE = 2_000_000
 
