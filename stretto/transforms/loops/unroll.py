@@ -148,7 +148,8 @@ def _best_factor(loop: LoopOp, evolution: Evolution) -> int:
     if varies := _varies(loop, evolution):
         limit = min(limit, 4)
     trips = last.constant + 1 if last.constant is not None and last.constant >= 0 else None
-    minor = varies or any(outer.hints.remainder for outer in loops_around(loop.block))
+    # Versioning has sent the short runs elsewhere.
+    minor = (varies and not loop.hints.scopes) or any(outer.hints.remainder for outer in loops_around(loop.block))
     price = PRICE[effort(loop)] * (2 if minor else 1)
     factor = 1
     while 2 * factor <= min(limit, (trips or 1 << 32) // 2):
