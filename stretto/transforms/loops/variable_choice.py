@@ -11,7 +11,7 @@ from xdsl.ir import Block, SSAValue
 
 from stretto.analysis.evolution import Evolution
 from stretto.analysis.inequalities import Facts
-from stretto.analysis.nests import is_inside, may_not_return
+from stretto.analysis.nests import is_inside, loops_in, may_not_return
 from stretto.analysis.polynomial import Polynomial
 from stretto.dialects import cfg, prim, types
 from stretto.dialects.loop import ExitOp
@@ -27,6 +27,8 @@ SEARCH_EXIT = 0.45
 """The least weight of an exit from a loop with no trip count: searches end early."""
 GUESSED_PATH = 0.45
 """The greatest weight of a path that data chooses. A wrong guess at a register costs in every iteration."""
+INNERMOST_STEP = 0.8
+"""The cost of an add in an innermost loop. It steps in place, while deriving may keep the base's old value alive."""
 LARGEST_SAFE_STRIDE = 1 << 40
 MOST_BASES = 16
 
@@ -49,13 +51,14 @@ class Chooser:
         """None for a family that gets a register."""
         free = self._free_registers(linear)
         spill = 1 + self._machine.latency("load")
+        step_cost = 1 if loops_in(self._body.loop.body) else INNERMOST_STEP
         choice: dict[Family, Derivation | None] = {}
         bases: list[Family] = []
         steps: set[Polynomial] = set()
         # Wide variables first, since narrow ones can be cut from them.
         for family in sorted(families, key=lambda each: (-min(self.weight(each), 1), -types.width(each.kind))):
             needed = 1 + (family.step.constant is None and family.step not in steps)
-            own = 1 + (spill if needed > free else 0)
+            own = step_cost + (spill if needed > free else 0)
             options = [option for base in bases[:MOST_BASES] if (option := self._derivation(family, base))]
             costs = [self._cost(family, option, pressed=free <= 0) for option in options]
             if costs and min(costs) < own:

@@ -133,3 +133,15 @@ void strike_some(short *marks, int from, int n, int step, unsigned bits) {
     for (int j = from; j < n; j += step, bits >>= 1)
         if (bits & 1) marks[j] = 1;
 }
+
+// The count is needed in nearly every iteration, so computing it from the pointer would save nothing.
+// CHECK-LABEL: @tally
+// SAYS: @tally: loop if.end: a variable starts at %p and steps by 1
+// SAYS-NEXT: @tally: loop if.end: a variable starts at %count + 2 and steps by 1
+long tally(const char *p, long *seen, long count, volatile int *stop) {
+    for (;; p++) {
+        *seen = ++count;
+        if (*stop) return 0;
+        if (*p == 7) return 1;
+    }
+}
