@@ -13,6 +13,12 @@ def text(x: float, y: float, words: str, attributes: str = "") -> str:
     return f'<text transform="translate({x:.1f} {y:.1f})" {attributes}>{escape(words)}</text>'
 
 
+def upright_text(x: float, y: float, words: str) -> str:
+    """Centred on x, and reading upwards to y."""
+    place = f'transform="translate({x + 3.5:.1f} {y:.1f}) rotate(-90)" text-anchor="end" font-size="10"'
+    return f"<text {place}>{escape(words)}</text>"
+
+
 def bar_chart(title: str, level: str, groups: Mapping[str, Sequence[tuple[str, float]]]) -> str:
     """One bar for each name and ratio, coloured by its group. A line at 1 is labelled `level`."""
     bars = [
@@ -46,9 +52,7 @@ def bar_chart(title: str, level: str, groups: Mapping[str, Sequence[tuple[str, f
         middle, top = LEFT + (n + 0.5) * pitch, y_of(ratio)
         box = f'x="{middle - 0.38 * pitch:.1f}" y="{top:.1f}" width="{0.76 * pitch:.1f}" height="{floor - top:.1f}"'
         parts.append(f'<rect {box} fill="{colour}"/>')
-        parts.append(text(middle, top + 12, f"{ratio:.2f}", 'text-anchor="middle" font-size="9" fill="#fff"'))
-        slanted = f'transform="translate({middle + 4:.1f} {floor + 12}) rotate(-45)" text-anchor="end"'
-        parts.append(f"<text {slanted}>{escape(name)}</text>")
+        parts.append(upright_text(middle, floor + 5, name))
     parts += [rule(1, INK), text(LEFT + 4, y_of(1) - 5, level)]
     style = f'font-family="Helvetica, Arial, sans-serif" font-size="12" fill="{INK}"'
     head = f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {HEIGHT}" role="img" {style}>'
