@@ -12,7 +12,8 @@ python -m build --wheel --outdir wheels clone > build.log
 cp clone/examples/kernels.c clone/benchmarks/programs/mlir/matmul.mlir .
 rm -rf clone
 
-for source in "$(echo wheels/*.whl)[c]" "xdsl-stretto[c] @ git+file://$repository"; do
+# pip 23 refuses a URL without a host.
+for source in "$(echo wheels/*.whl)[c]" "xdsl-stretto[c] @ git+file://localhost$repository"; do
     python -m venv --clear environment
     environment/bin/pip install --quiet "$source"
     # With this PATH there is no system clang.
