@@ -127,26 +127,40 @@ def programs(generated, first_seed):
         yield f"seed {seed}", lambda seed=seed: module_of(loop_program(Random(seed)).source(), seed)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--each", type=int, default=15, help="faults of each kind")
-    parser.add_argument("--generated", type=int, default=12, help="programs beside the benchmarks")
-    parser.add_argument("--seed", type=int, default=0)
-    options = parser.parse_args()
-    random, tally = Random(options.seed), defaultdict(Counter)
-    chosen = list(programs(options.generated, 1000 * options.seed))
+def one_round(seed, each, generated):
+    random, tally = Random(seed), defaultdict(Counter)
+    chosen = list(programs(generated, 1000 * seed))
     random.shuffle(chosen)
     for number, (label, load) in enumerate(chosen, 1):
         module = load()
-        quota = -(-options.each * number // len(chosen))  # so that the faults are spread over the programs
+        quota = -(-each * number // len(chosen))  # so that the faults are spread over the programs
         run_passes(module, passes_for(3), [Planter(label, module, random, tally, quota)])
+    return tally
+
+
+def score(row):
+    caught = row["by running"] + row["statically"]
+    return f"caught {caught} of the {caught + row['escaped']} that change behaviour"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--each", type=int, default=15, help="faults of each kind in a round")
+    parser.add_argument("--generated", type=int, default=12, help="programs beside the benchmarks in a round")
+    parser.add_argument("--seed", type=int, nargs="+", default=range(10, 16), help="one for each round")
+    options = parser.parse_args()
+    tally = defaultdict(Counter)
+    for seed in options.seed:
+        found = one_round(seed, options.each, options.generated)
+        print(f"round {seed}: {score(sum(found.values(), Counter()))}", flush=True)
+        for kind, row in found.items():
+            tally[kind] += row
     columns = RESULTS[:-1]
     tally["**all**"] = total = sum(tally.values(), Counter())
     print(f"| Fault | Planted | {' | '.join(columns)} |\n|---|{'--:|' * (len(columns) + 1)}")
     for kind, row in tally.items():
         print(f"| {kind} | {row.total() - row['malformed']} | {' | '.join(str(row[name]) for name in columns)} |")
-    caught = total["by running"] + total["statically"]
-    print(f"\nCaught {caught} of the {caught + total['escaped']} that change behaviour.")
+    print(f"\nAll rounds: {score(total)}.")
 
 
 if __name__ == "__main__":

@@ -4,7 +4,9 @@ import pytest
 
 from stretto.checks.equivalence import EquivalenceChecker, Verdict, check_equivalence
 from stretto.checks.equivalence.checker import QUICK
+from stretto.checks.equivalence.scalars import Role
 from stretto.frontend.llvm.reader import read_llvm
+from stretto.interpreters.values import LONG
 
 PRELUDE = """
 @g = global i32 0
@@ -227,6 +229,24 @@ def test_a_function_whose_shortest_real_run_is_long():
        %c = icmp ne i32 %j, 9000  br i1 %c, label %l, label %x
     x: ret void"""
     assert quick_report("void @f(i32 %n)", count.format("%j"), count.format("%i")).verdict is Verdict.DIFFERENT
+
+
+def test_a_bound_is_known_for_one_when_it_passes_through_a_stack_slot():
+    body = """%slot = alloca i64  store i64 %n, ptr %slot  store i64 %other, ptr @g  br label %l
+    l: %i = phi i64 [0, %0], [%j, %l]  %j = add i64 %i, 1  %bound = load i64, ptr %slot  %c = icmp ne i64 %i, %bound
+       br i1 %c, label %l, label %x
+    x: ret void"""
+    maker = EquivalenceChecker(module("void @f(i64 %n, i64 %other)", body), effort=QUICK).suite("f").maker
+    assert [maker.role(position, LONG) for position in (0, 1)] == [Role.INDEX, Role.DATA]
+
+
+def test_inputs_get_smaller_when_most_runs_do_not_end():
+    nest = """%square = mul i64 %n, %n  %fourth = mul i64 %square, %square  %trips = mul i64 %fourth, %m  br label %l
+    l: %i = phi i64 [0, %0], [%j, %l]  %j = add i64 %i, 1  %c = icmp ne i64 %i, %trips  br i1 %c, label %l, label %x
+    x: ret i64 %j"""
+    suite = EquivalenceChecker(module("i64 @f(i64 %n, i64 %m)", nest), effort=QUICK).suite("f")
+    timeouts = suite.obstacles.total()
+    assert 0 < timeouts < suite.tried / 4, (timeouts, suite.tried)
 
 
 def test_ranges_in_memory_get_their_ends():

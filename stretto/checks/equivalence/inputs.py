@@ -33,6 +33,7 @@ _MIDDLE = 1024
 _MOST_OBJECTS = 80
 _SCALES = (2, 4, 6, 9, 12, 19, 19, 36, 70)
 """The largest ordinary integer of an input, and so its longest loop."""
+_CALM_SCALES = (2, 3, 4, 6)
 _WILDNESS = (0, 0, 15, 40, 100)
 _VARIABLE_SHARES = (100, 100, 50, 0)
 _BACKGROUND = bytes(byte if byte % 11 else 0 for byte in Random(0).randbytes(4096))
@@ -51,9 +52,15 @@ def _promises_no_trap(op: Operation) -> bool:
     return access.dereferenceable and not access.base.startswith(("@", READ_ONLY, "private"))
 
 
+def calm(genes: Genes) -> Genes:
+    """The same input with only small numbers for bounds and indices, so that it is likely to end."""
+    return genes | {"calm": 1}
+
+
 def shortest_loops(genes: Genes) -> Genes:
     """The same input at the least scale, with no wild numbers, and with made-up values in every variable."""
-    return genes | {"scale": len(_SCALES), "wildness": len(_WILDNESS), "variables": len(_VARIABLE_SHARES)}
+    least = {"scale": len(_SCALES) * len(_CALM_SCALES), "wildness": len(_WILDNESS), "variables": len(_VARIABLE_SHARES)}
+    return genes | least
 
 
 class InputMaker:
@@ -128,7 +135,8 @@ class Attempt:
         """How much of each made-up object the run has used."""
         self.pointers: list[int] = []
         self.private: set[int] = set()
-        self.scale = self._pick("scale", _SCALES)
+        self.is_calm = "calm" in inherited and bool(self._gene("calm"))
+        self.scale = self._pick("scale", _CALM_SCALES if self.is_calm else _SCALES)
         self.wildness = self._pick("wildness", _WILDNESS)
         self._styles: dict[Hashable, Style] = {}
         self.overlap = self._pick("overlap", (0, 0, 50, 90))
@@ -218,7 +226,8 @@ class Attempt:
         ):
             return self._pointer(dice, facts)
         if (style := self._styles.get(source)) is None:
-            style = self._styles[source] = style_for(role, scalar, self.wildness, self._gene(("style", source)))
+            wildness = 0 if self.is_calm and role is not Role.DATA else self.wildness
+            style = self._styles[source] = style_for(role, scalar, wildness, self._gene(("style", source)))
         return self.maker.numbers.choose(scalar, style, self.scale, dice)
 
     def _pointer(self, dice: int, facts: Parameter | None) -> int:

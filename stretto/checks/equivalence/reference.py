@@ -9,7 +9,7 @@ from random import Random
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block
 
-from stretto.checks.equivalence.inputs import Attempt, Genes, InputMaker, shortest_loops
+from stretto.checks.equivalence.inputs import Attempt, Genes, InputMaker, calm, shortest_loops
 from stretto.checks.equivalence.outcome import (
     THE_STACK,
     Ending,
@@ -222,7 +222,7 @@ class Suite:
         self.obstacles = Counter[str]()
         """Why attempts gave no case."""
         self._cap = _FIRST_CAP
-        self._timeouts = self._longer_runs = 0
+        self._timeouts = self._longer_runs = self._wasted = 0
         self._features: set[Feature] = set()
         self._unreached = blocks_in(reference.sandbox.translation(name))
         self._parents: list[Genes] = []
@@ -236,6 +236,8 @@ class Suite:
         if self._parents and self.random.random() < (0.6 if self.has_unreached_blocks else 0.3):
             # The later a parent was found, the rarer the path that it takes.
             inherited = self.maker.mutated(self._parents[int(self.random.random() ** 0.5 * len(self._parents))])
+        if 2 * self._wasted > self.spent:
+            inherited = calm(inherited)
         # Most attempts get few steps, or the ones that never end would use up the budget.
         cheapest = min((case.outcome.steps for case in self.cases), default=self._cap)
         cap = self._cap if self.tried % 4 == 0 else min(self._cap, _FIRST_CAP // 4 + 2 * cheapest)
@@ -260,6 +262,7 @@ class Suite:
         counts[:] = [0] * len(counts)
         attempt = self.maker.make(inherited, limits_for(cap))
         self.spent += attempt.outcome.steps
+        self._wasted += 0 if attempt.outcome.is_complete else attempt.outcome.steps
         return attempt
 
     def _is_worth_a_longer_run(self) -> bool:

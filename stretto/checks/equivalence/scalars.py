@@ -59,7 +59,9 @@ def style_for(role: Role, scalar: Scalar, wildness: int, dice: int) -> Style:
 
 
 def _onward(op: Operation, value: SSAValue) -> list[SSAValue]:
-    """The block arguments that a terminator passes a value to."""
+    """The block arguments that a terminator passes a value to, or the loads that fetch it back from a stack slot."""
+    if isinstance(op, prim.StoreOp) and op.value is value and isinstance(op.address.owner, prim.AllocaOp):
+        return [use.operation.result for use in op.address.uses if isinstance(use.operation, prim.LoadOp)]
     return [argument for argument, source in passed_on(op) if source is value]
 
 
