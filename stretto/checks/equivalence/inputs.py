@@ -59,8 +59,7 @@ def calm(genes: Genes) -> Genes:
 
 def shortest_loops(genes: Genes) -> Genes:
     """The same input at the least scale, with no wild numbers, and with made-up values in every variable."""
-    least = {"scale": len(_SCALES) * len(_CALM_SCALES), "wildness": len(_WILDNESS), "variables": len(_VARIABLE_SHARES)}
-    return genes | least
+    return genes | {"scale": 0, "wildness": 0, "variables": 0}
 
 
 class InputMaker:
@@ -128,14 +127,14 @@ class Attempt:
         self.maker = maker
         self.memory = maker.sandbox.memory
         self.inherited = inherited
-        self.genes: Genes = {}
+        self.is_calm = "calm" in inherited
+        self.genes: Genes = calm({}) if self.is_calm else {}
         self.image: dict[int, bytearray] = {}
         self.decided: dict[int, bytearray] = {}
         self.needed: dict[int, int] = {}
         """How much of each made-up object the run has used."""
         self.pointers: list[int] = []
         self.private: set[int] = set()
-        self.is_calm = "calm" in inherited and bool(self._gene("calm"))
         self.scale = self._pick("scale", _CALM_SCALES if self.is_calm else _SCALES)
         self.wildness = self._pick("wildness", _WILDNESS)
         self._styles: dict[Hashable, Style] = {}
@@ -147,9 +146,9 @@ class Attempt:
         self.nulls = 0 if maker.roomy else self._pick("nulls", (0, 0, 4, 10, 30))
 
     def _gene(self, key: Hashable) -> int:
-        if (gene := self.genes.get(key)) is None:
-            gene = self.genes[key] = self.inherited.get(key) or self.maker.random.getrandbits(96)
-        return gene
+        if key not in self.genes:
+            self.genes[key] = self.inherited[key] if key in self.inherited else self.maker.random.getrandbits(96)
+        return self.genes[key]
 
     def _pick(self, key: Hashable, options: Sequence[T]) -> T:
         return options[self._gene(key) % len(options)]
